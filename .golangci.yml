@@ -50,14 +50,14 @@ linters:
             - "**/internal/transport/**"
             - "!$test"
           deny:
-            - { pkg: github.com/inorder/terraform-provider-inorder/internal/cloudsim, desc: the product has no test mode }
-            - { pkg: github.com/inorder/terraform-provider-inorder/internal/sandbox, desc: the product has no test mode }
+            - { pkg: github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim, desc: the product has no test mode }
+            - { pkg: github.com/inorder/terraform-provider-inorder/internal/testing/sandbox, desc: the product has no test mode }
         simulator:
-          files: ["**/internal/cloudsim/**", "!**/internal/cloudsim/cmd/**", "!$test"]
+          files: ["**/internal/testing/cloudsim/**", "!**/internal/testing/cmd/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
-            - github.com/inorder/terraform-provider-inorder/internal/cloudsim
+            - github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

@@ -23,12 +23,12 @@ install: build
 
 # SCENES picks some of: nsg gke traffic lb vm cutover.
 demo: build
-	go run ./internal/cloudsim/cmd/demo $(SCENES)
+	go run ./internal/testing/cmd/demo $(SCENES)
 
 # A shell whose Terraform reaches a simulator in place of the clouds.
 sandbox:
-	go build -o bin/ ./internal/cloudsim/cmd/cloudsim
-	bin/cloudsim
+	go build -o bin/ ./internal/testing/cmd/sandbox
+	bin/sandbox
 
 # Most tests wait on Terraform or on a timer, so more run at once than there are cores.
 test:
@@ -36,7 +36,7 @@ test:
 
 # Creates billable resources with your credentials. See docs/live-tests.md.
 testacc-live:
-	INORDER_LIVE=1 go test -count 1 -v -timeout 8h $(TESTFLAGS) ./internal/live
+	INORDER_LIVE=1 go test -count 1 -v -timeout 8h $(TESTFLAGS) ./internal/testing/live
 
 soak:
 	INORDER_SOAK_RUNS=$(RUNS) INORDER_SOAK_SEED=$(SEED) go test -count 1 -v -parallel 6 -timeout 0 -run '^TestSoak' $(TESTFLAGS) ./internal/resources
@@ -48,7 +48,7 @@ fuzz:
 
 # Needs INORDER_PEERS. CASES picks some of: plan insert create pools nics.
 bench: build
-	go run ./internal/cloudsim/cmd/bench $(CASES)
+	go run ./internal/testing/cmd/bench $(CASES)
 
 lint:
 	golangci-lint run

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	simazure "github.com/inorder/terraform-provider-inorder/internal/cloudsim/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
 	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	simazure "github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 )
 
 var tokenRequest = cloudsim.By(core.Peer).To("/v2.0/token")

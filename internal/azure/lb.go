@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nicbindings"
+	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
 )
 
 // The types of the resources that a binding joins, for ParseID.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nicbindings"
-	"github.com/inorder/terraform-provider-inorder/internal/recording"
+	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
 )
 
 func lbDecode[T any](t *testing.T, text []byte) T {

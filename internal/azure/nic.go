@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nicbindings"
 	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
+	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
 )
 
 // nicReadsAtOnce bounds the reads of one resource's NICs.

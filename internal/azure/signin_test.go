@@ -20,10 +20,10 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	simazure "github.com/inorder/terraform-provider-inorder/internal/cloudsim/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
 	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	simazure "github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 )
 
 func signInFile(t *testing.T, name, content string) string {

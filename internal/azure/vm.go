@@ -6,7 +6,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/vmrollout"
+	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
 const (

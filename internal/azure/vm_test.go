@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/vmrollout"
-	"github.com/inorder/terraform-provider-inorder/internal/recording"
+	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
 )
 
 func TestReadsRecordedMachines(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"google.golang.org/api/container/v1"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/gkeversion"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nodepools"
+	gkeversion "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan/nodepools"
 )
 
 // Cluster is one read of a GKE cluster and of its operations.

@@ -13,9 +13,9 @@ import (
 
 	"google.golang.org/api/container/v1"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/gkeversion"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nodepools"
-	"github.com/inorder/terraform-provider-inorder/internal/recording"
+	gkeversion "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan/nodepools"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
 )
 
 func TestParseClusterID(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/teardown"
+	teardown "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
 )
 
 // A clean-up that is destroyed takes its network to be going, unless another one takes the network

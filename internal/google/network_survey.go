@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/teardown"
+	teardown "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
 )
 
 // ErrNetworkGone is Google's own not-found for the network, and for nothing on it.

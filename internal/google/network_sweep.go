@@ -12,7 +12,7 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/teardown"
+	teardown "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
 )
 
 // networkWritesAtOnce bounds a pass, whose deletes are all sent straight after the look that

@@ -12,8 +12,8 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/teardown"
-	"github.com/inorder/terraform-provider-inorder/internal/recording"
+	teardown "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
 )
 
 // The SDK's types are generated from Google's schema, so this holds our field names to it.

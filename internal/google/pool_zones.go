@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/poolzones"
+	poolzones "github.com/inorder/terraform-provider-inorder/internal/resources/poolzones/plan"
 )
 
 // poolZonesTypesPerFilter keeps a filter under 1,300 characters.

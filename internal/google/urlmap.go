@@ -15,8 +15,8 @@ import (
 	"google.golang.org/api/compute/v1"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/urlmap"
 	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
+	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
 // urlMapBackendReads is how many backends are looked up at once.

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"maps"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/urlmap"
 	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
+	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
 // URLMap is a map as it was read. Its JSON never passes through the SDK's types, which would

@@ -7,9 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/urlmap"
 	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
-	"github.com/inorder/terraform-provider-inorder/internal/recording"
+	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
 )
 
 func TestRecordedURLMapsGoBackUnchanged(t *testing.T) {

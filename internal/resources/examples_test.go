@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 )
 
 func TestExamplesValidate(t *testing.T) {

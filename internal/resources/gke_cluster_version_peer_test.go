@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/google"
-	"github.com/inorder/terraform-provider-inorder/internal/sandbox"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
 )
 
 func gkeBesideGoogle(clusterArguments, pools, extra string) string {

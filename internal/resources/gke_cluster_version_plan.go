@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/inorder/terraform-provider-inorder/internal/google"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/gkeversion"
+	gkeversion "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
 )
 
 func (r *gkeClusterVersion) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/google"
-	"github.com/inorder/terraform-provider-inorder/internal/protocol"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
 var (

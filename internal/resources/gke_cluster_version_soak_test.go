@@ -7,10 +7,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/google"
-	"github.com/inorder/terraform-provider-inorder/internal/protocol"
-	"github.com/inorder/terraform-provider-inorder/internal/soak"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/soak"
 )
 
 func TestSoakGKEClusterVersion(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/google"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
 )
 
 const (

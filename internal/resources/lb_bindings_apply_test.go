@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
-	"github.com/inorder/terraform-provider-inorder/internal/protocol"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
 const lbSix = "vm1: web r1; vm2: web r2; vm3: web r3; vm4: web r4; vm5: web r5; vm6: web r6"

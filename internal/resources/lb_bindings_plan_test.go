@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
-	"github.com/inorder/terraform-provider-inorder/internal/protocol"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
 // lbSeedRefusals adds what cannot be bound, and returns a configuration with every refusal.

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nicbindings"
+	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
 )
 
 // A binding is made of ids, so the plan of a replacement may not know which links it will want.

@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/protocol"
-	"github.com/inorder/terraform-provider-inorder/internal/soak"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/soak"
 )
 
 func TestSoakLBBindings(t *testing.T) {

@@ -3,7 +3,7 @@ package resources_test
 import (
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/teardown"
+	teardown "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
 )
 
 var networkCleanupParent = parentID{

@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/inorder/terraform-provider-inorder/internal/google"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/teardown"
+	teardown "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
 )
 
 const networkCleanupForget = `To keep the network and drop only this resource, forget it instead: run "terraform state rm ADDRESS", or put this in its place:

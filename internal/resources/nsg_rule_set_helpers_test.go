@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
-	"github.com/inorder/terraform-provider-inorder/internal/protocol"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
 // In these tests the names of other owners' rules start with "x-".

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nsgrules"
+	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
 // On -replace and taint, Terraform deletes the old instance before it knows all values of the new

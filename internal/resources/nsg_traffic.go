@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nsgrules"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nsgtraffic"
+	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
+	nsgtraffic "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan/traffic"
 )
 
 // nsgTraffic turns the analysis of an NSG's traffic into diagnostics. A plan calls exactly one

@@ -7,8 +7,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nsgrules"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nsgtraffic"
+	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
+	nsgtraffic "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan/traffic"
 )
 
 // The real bound takes seconds to reach, so this uses the zero Analyzer, which starts past it.

@@ -12,8 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nsgrules"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/nsgtraffic"
+	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
+	nsgtraffic "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan/traffic"
 )
 
 // nsgTrafficModel holds the attributes of nsgTrafficAttributes.

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/google"
-	"github.com/inorder/terraform-provider-inorder/internal/sandbox"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
 )
 
 const besideBothPeers = sandbox.Azurerm + sandbox.Google + `

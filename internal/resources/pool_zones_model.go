@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/plan/poolzones"
+	poolzones "github.com/inorder/terraform-provider-inorder/internal/resources/poolzones/plan"
 )
 
 type poolZonesModel struct {

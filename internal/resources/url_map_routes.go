@@ -9,7 +9,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/inorder/terraform-provider-inorder/internal/google"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/urlmap"
+	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
 const urlMapWriteTimeout = 20 * time.Minute

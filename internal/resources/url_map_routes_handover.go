@@ -10,7 +10,7 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/urlmap"
+	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
 // Routes need two things beyond the guards of handover.go:

@@ -3,8 +3,8 @@ package resources_test
 import (
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 )
 
 func TestURLMapRoutesAdoptsOnlyAnEqualDefault(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/inorder/terraform-provider-inorder/internal/google"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/urlmap"
+	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
 // urlMapListed is how many routes a warning lists.

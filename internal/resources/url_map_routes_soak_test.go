@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim/core"
-	"github.com/inorder/terraform-provider-inorder/internal/protocol"
-	"github.com/inorder/terraform-provider-inorder/internal/soak"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/soak"
 )
 
 func TestSoakURLMapRoutes(t *testing.T) {

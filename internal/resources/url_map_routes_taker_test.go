@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/inorder/terraform-provider-inorder/internal/google"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/urlmap"
+	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
 // Through Terraform, which of two resources goes first is a race.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/acctest"
-	"github.com/inorder/terraform-provider-inorder/internal/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
 )
 
 func urlMapBody(text string) string { return urlMapExpand(`url_map_id = "` + urlMapID + "\"\n" + text) }

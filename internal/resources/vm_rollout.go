@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/vmrollout"
+	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
 // In a hand-over each machine is a parent, whose one entry is its marks. A successor names all of

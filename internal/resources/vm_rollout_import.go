@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/vmrollout"
+	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
 // rolloutImportKey counts down the reads after an import: its own, and that of the next run. So only

@@ -16,7 +16,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
-	"github.com/inorder/terraform-provider-inorder/internal/plan/vmrollout"
+	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
 type rolloutModel struct {

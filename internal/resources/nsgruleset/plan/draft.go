@@ -1,0 +1,148 @@
+package plan
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf16"
+)
+
+// What Azure enforces on a rule:
+// https://learn.microsoft.com/rest/api/virtualnetwork/security-rules/create-or-update
+const (
+	MinPriority    = 100
+	MaxPriority    = 4096
+	maxDescription = 140
+)
+
+var namePattern = regexp.MustCompile(`^[\pL\p{Nd}_]([\pL\p{Nd}_.-]{0,78}[\pL\p{Nd}_])?$`)
+
+// Draft is a rule as a configuration gives it, before any check.
+type Draft struct {
+	Spec
+	// Pinned tells a priority of 0 from none.
+	Pinned bool
+	// Unknown names the attributes whose value is not, or not wholly, known yet.
+	Unknown []string
+}
+
+func (d Draft) unknown(attributes ...string) bool {
+	return slices.ContainsFunc(attributes, func(name string) bool { return slices.Contains(d.Unknown, name) })
+}
+
+// parse reports everything that Azure would refuse about the rule on its own.
+func (d Draft) parse(found *problems) Rule {
+	rule := Rule{Name: d.Name, Description: d.Description, Priority: d.Priority}
+	if !namePattern.MatchString(d.Name) {
+		found.addf(d.Name, "", "Invalid rule name", "%q is not a name that Azure takes. Use at most 80 letters, "+
+			"digits, underscores, dots and hyphens, with no dot or hyphen first or last.", d.Name)
+	}
+	// Azure counts UTF-16 units, so an emoji is two.
+	if length := len(utf16.Encode([]rune(d.Description))); length > maxDescription {
+		found.addf(d.Name, "description", "Description too long",
+			"Rule %q has a description of %d characters. Shorten it to %d.", d.Name, length, maxDescription)
+	}
+	rule.Direction = parseRequired(d, "direction", d.Direction, ParseDirection, found)
+	rule.Access = parseRequired(d, "access", d.Access, ParseAccess, found)
+	rule.Protocol = parseRequired(d, "protocol", d.Protocol, ParseProtocol, found)
+	rule.Source = d.parseAddresses("source", d.Source, found)
+	rule.Destination = d.parseAddresses("destination", d.Destination, found)
+	rule.SourcePorts = d.parsePorts("source", d.Source, found)
+	rule.DestinationPorts = d.parsePorts("destination", d.Destination, found)
+
+	prefixes := slices.Concat(rule.Source.Prefixes, rule.Destination.Prefixes)
+	v4 := slices.IndexFunc(prefixes, func(p netip.Prefix) bool { return p.Addr().Is4() })
+	v6 := slices.IndexFunc(prefixes, func(p netip.Prefix) bool { return p.Addr().Is6() })
+	if v4 >= 0 && v6 >= 0 {
+		found.addf(d.Name, "", "IPv4 and IPv6 in one rule",
+			"Rule %q holds both %s and %s, which Azure refuses. Write one rule for each family.",
+			d.Name, prefixes[v4], prefixes[v6])
+	}
+	return rule
+}
+
+func parseRequired[T ~string](d Draft, attribute, text string, parse func(string) (T, error), found *problems) T {
+	word, err := parse(text)
+	switch {
+	case err == nil:
+		return word
+	case d.unknown(attribute):
+	case word == "":
+		d.missing(found, attribute)
+	default:
+		d.invalid(found, attribute, err)
+	}
+	return ""
+}
+
+func (d Draft) parseAddresses(side string, spec SideSpec, found *problems) Addresses {
+	groups := side + "_application_security_group_ids"
+	attribute, entries := d.choose(found,
+		form{side + "_address_prefix", []string{spec.Prefix}},
+		form{side + "_address_prefixes", spec.Prefixes},
+		form{groups, spec.Groups})
+	parse := ParseAddresses
+	if attribute == groups {
+		parse = ParseGroups
+	}
+	addresses, err := parse(entries...)
+	if err != nil {
+		d.invalid(found, attribute, err)
+	}
+	if len(addresses.Tags) > 0 && len(addresses.Tags)+len(addresses.Prefixes) > 1 {
+		found.addf(d.Name, attribute, "Service tag among other addresses",
+			"Rule %q lists the service tag %q with other entries, and Azure takes a tag only on its own. "+
+				"Give the tag a rule of its own.", d.Name, addresses.Tags[0])
+	}
+	return addresses
+}
+
+func (d Draft) parsePorts(side string, spec SideSpec, found *problems) Ports {
+	attribute, entries := d.choose(found,
+		form{side + "_port_range", []string{spec.PortRange}},
+		form{side + "_port_ranges", spec.PortRanges})
+	ports, err := ParsePorts(entries...)
+	if err != nil {
+		d.invalid(found, attribute, err)
+	}
+	return ports
+}
+
+// form is one of the attributes that can give the same thing.
+type form struct {
+	attribute string
+	texts     []string
+}
+
+// choose returns the one form that is set.
+func (d Draft) choose(found *problems, forms ...form) (attribute string, entries []string) {
+	var all []string
+	for _, f := range forms {
+		all = append(all, f.attribute)
+		given := splitEntries(f.texts)
+		switch {
+		case len(given) == 0:
+		case attribute == "":
+			attribute, entries = f.attribute, given
+		default:
+			found.addf(d.Name, f.attribute, "Conflicting rule attributes",
+				"Rule %q sets both %s and %s. Keep one of them.", d.Name, attribute, f.attribute)
+		}
+	}
+	if attribute == "" && !d.unknown(all...) {
+		d.missing(found, all...)
+	}
+	return attribute, entries
+}
+
+func (d Draft) missing(found *problems, attributes ...string) {
+	found.addf(d.Name, attributes[0], "Missing rule attribute",
+		"Rule %q needs %s: there is no default. If it seems to be set, check its spelling, "+
+			"because Terraform drops a key that it does not know.", d.Name, strings.Join(attributes, " or "))
+}
+
+func (d Draft) invalid(found *problems, attribute string, err error) {
+	found.addf(d.Name, attribute, "Invalid "+attribute, "In rule %q, %s.",
+		d.Name, strings.ReplaceAll(err.Error(), "\n", "; "))
+}

@@ -1,0 +1,151 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Limits from https://cloud.google.com/load-balancing/docs/quotas#url_maps. Some kinds of
+// load balancer allow fewer hosts, which the cloud's own validation reports.
+const (
+	MaxPathsPerHost = 1000
+	MaxHosts        = 2000
+)
+
+// maxHostLength is the longest DNS name: https://www.rfc-editor.org/rfc/rfc1035#section-2.3.4.
+const maxHostLength = 253
+
+// ID names a URL map. Region is empty for a global one.
+type ID struct {
+	Project, Region, Name string
+}
+
+// Scope is the path of the project's global collections, or of those of the map's region.
+func (id ID) Scope() string {
+	if id.Region == "" {
+		return "projects/" + id.Project + "/global"
+	}
+	return "projects/" + id.Project + "/regions/" + id.Region
+}
+
+func (id ID) String() string { return id.Scope() + "/urlMaps/" + id.Name }
+
+// Backend is the link of a backend service or bucket, from "projects/" on.
+type Backend string
+
+const (
+	// Unknown stands for a backend whose link is not known yet.
+	Unknown Backend = "(known after apply)"
+	// NoSingleBackend stands for a redirect or a weighted split.
+	NoSingleBackend Backend = "(a redirect or weighted backends)"
+)
+
+// Short names the backend in a message about the given map.
+func (b Backend) Short(in ID) string {
+	return strings.TrimPrefix(strings.TrimPrefix(string(b), in.Scope()+"/"), "backendServices/")
+}
+
+var (
+	linkPattern = regexp.MustCompile(`^(?:https?://[^/]+)?/?(?:compute/\w+/)?` +
+		`(?:projects/([a-z0-9][-a-z0-9.:]*)/)?(?:global|regions/([a-z][-a-z0-9]*))/` +
+		`(urlmaps|backendservices|backendbuckets)/([a-z](?:[-a-z0-9]{0,61}[a-z0-9])?)/?$`)
+	hostPattern = regexp.MustCompile(`^(?:\*|(?:\*[-.])?[-a-z0-9_]+(?:\.[-a-z0-9_]+)*\.?(?::([1-9][0-9]{0,4}))?)$`)
+
+	errProjectNumber = errors.New("gives the project by number, but Google Cloud replies with project IDs, so the two could not be compared; use the project ID")
+)
+
+// parseLink splits a link. Names in Compute Engine are lower case, so case carries no meaning.
+func parseLink(text string) (id ID, collection string) {
+	parts := linkPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if parts == nil {
+		return ID{}, ""
+	}
+	return ID{Project: parts[1], Region: parts[2], Name: parts[4]}, parts[3]
+}
+
+func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+
+// ParseID reads a URL map's id or self link.
+func ParseID(text string) (ID, error) {
+	id, collection := parseLink(text)
+	switch {
+	case collection != "urlmaps" || id.Project == "":
+		return ID{}, fmt.Errorf("%q is not the id of a URL map; write projects/PROJECT/global/urlMaps/NAME or projects/PROJECT/regions/REGION/urlMaps/NAME", text)
+	case isNumber(id.Project):
+		return ID{}, fmt.Errorf("%q %w", text, errProjectNumber)
+	}
+	return id, nil
+}
+
+// ParseBackend reads the id or link of a backend that the given map can use. A link without
+// a project is in the map's. The zero ID stands for a map that is not known yet.
+func ParseBackend(text string, in ID) (Backend, error) {
+	id, collection := parseLink(text)
+	kind, isBackend := map[string]string{"backendservices": "backendServices", "backendbuckets": "backendBuckets"}[collection]
+	switch {
+	case !isBackend:
+		return "", fmt.Errorf("%q is not the id of a backend service or bucket; write projects/PROJECT/global/backendServices/NAME, "+
+			"with backendBuckets for a bucket and regions/REGION in place of global for a regional map", text)
+	case isNumber(id.Project):
+		return "", fmt.Errorf("%q %w", text, errProjectNumber)
+	case in != ID{} && id.Region != in.Region:
+		return "", fmt.Errorf("%q is %s but the URL map is %s; use a backend that is %[3]s", text, location(id), location(in))
+	}
+	if id.Project == "" {
+		id.Project = in.Project
+	}
+	return Backend(id.Scope() + "/" + kind + "/" + id.Name), nil
+}
+
+func location(id ID) string {
+	if id.Region == "" {
+		return "global"
+	}
+	return "in " + id.Region
+}
+
+// ParseHost checks a host pattern and returns it in lower case.
+func ParseHost(text string) (string, error) {
+	host := strings.ToLower(strings.TrimSpace(text))
+	parts := hostPattern.FindStringSubmatch(host)
+	name, _ := splitPort(host)
+	switch {
+	case strings.Contains(host, "/"):
+		return "", fmt.Errorf("host %q holds a scheme or a path; write the name alone, such as app.example.com", text)
+	case parts == nil && strings.Contains(host, "*"):
+		return "", fmt.Errorf("host %q is not a valid wildcard; * must stand alone, or come first and be followed by . or - and a name", text)
+	case parts == nil:
+		return "", fmt.Errorf("host %q is not a host name with an optional port; use ASCII letters, digits, - and ., and punycode for other letters", text)
+	case len(name) > maxHostLength:
+		return "", fmt.Errorf("host %.40q... is longer than %d characters", text, maxHostLength)
+	}
+	if _, err := strconv.ParseUint(parts[1], 10, 16); parts[1] != "" && err != nil {
+		return "", fmt.Errorf("host %q has a port above 65535", text)
+	}
+	return host, nil
+}
+
+func splitPort(host string) (name, port string) {
+	name, port, _ = strings.Cut(host, ":")
+	return name, port
+}
+
+// ParsePath checks a path pattern and returns it without surrounding space. Case matters in a path.
+func ParsePath(text string) (string, error) {
+	path := strings.TrimSpace(text)
+	switch {
+	case !strings.HasPrefix(path, "/"):
+		return "", fmt.Errorf("path %q must begin with /", text)
+	case strings.ContainsAny(path, "?#"):
+		return "", fmt.Errorf("path %q holds ? or #, but a URL map matches only the text before them; remove that part", text)
+	case strings.Contains(strings.TrimSuffix(path, "/*"), "*"):
+		return "", fmt.Errorf("path %q has a misplaced *; it must come last and follow a /, as in /images/*", text)
+	case strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
+		return "", fmt.Errorf("path %q holds a space, a control character or a non-ASCII one, which requests carry percent-encoded; encode it, as in %%20", text)
+	}
+	return path, nil
+}

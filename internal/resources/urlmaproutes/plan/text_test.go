@@ -1,0 +1,113 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The tests write an action as "backend" or "backend+extra", with "redirect" for one that has
+// no backend, and a map as lines:
+//
+//	default web
+//	a.test,b.test -> shared
+//	shared: web /x,/y=api /z/*=img+rewrite
+
+func readAction(text string) Action {
+	if text == "redirect" {
+		return Action{Backend: NoSingleBackend, Extra: "redirect"}
+	}
+	backend, extra, _ := strings.Cut(text, "+")
+	return Action{Backend: Backend(backend), Extra: Extra(extra)}
+}
+
+func showAction(a Action) string {
+	if a.Backend == NoSingleBackend {
+		return "redirect"
+	}
+	return strings.TrimSuffix(string(a.Backend)+"+"+string(a.Extra), "+")
+}
+
+func readMap(text string) Map {
+	var m Map
+	for line := range strings.Lines(strings.TrimSpace(text)) {
+		words := strings.Fields(line)
+		switch {
+		case words[0] == "default":
+			m.Default = readAction(words[1])
+		case words[1] == "->":
+			m.HostRules = append(m.HostRules, HostRule{Hosts: strings.Split(words[0], ","), Matcher: words[2]})
+		default:
+			matcher := Matcher{Name: strings.TrimSuffix(words[0], ":"), Default: readAction(words[1])}
+			for _, word := range words[2:] {
+				if paths, action, ok := strings.Cut(word, "="); ok {
+					matcher.Rules = append(matcher.Rules, PathRule{Paths: strings.Split(paths, ","), Action: readAction(action)})
+				} else {
+					matcher.Extra, matcher.RouteRules = Extra(word), word == "routeRules"
+				}
+			}
+			m.Matchers = append(m.Matchers, matcher)
+		}
+	}
+	return m
+}
+
+func showMap(m Map) string {
+	lines := []string{"default " + showAction(m.Default)}
+	for _, rule := range m.HostRules {
+		lines = append(lines, strings.Join(rule.Hosts, ",")+" -> "+rule.Matcher)
+	}
+	for _, matcher := range m.Matchers {
+		line := matcher.Name + ": " + showAction(matcher.Default) + " " + string(matcher.Extra)
+		for _, rule := range matcher.Rules {
+			line += " " + strings.Join(rule.Paths, ",") + "=" + showAction(rule.Action)
+		}
+		lines = append(lines, line)
+	}
+	return tidy(strings.Join(lines, "\n"))
+}
+
+// readRoutes reads words such as "a.test/x=api", "a.test=web" for a host's default and "=web" for the map's.
+func readRoutes(text string) Routes {
+	routes := Routes{}
+	for _, word := range strings.Fields(text) {
+		route, backend, _ := strings.Cut(word, "=")
+		host, _, _ := strings.Cut(route, "/")
+		routes[Route{host, route[len(host):]}] = Backend(strings.Replace(backend, "?", string(Unknown), 1))
+	}
+	return routes
+}
+
+func showPlan(p Plan) string {
+	var lines []string
+	for _, problem := range p.Problems {
+		lines = append(lines, fmt.Sprintf("%s: %s", problem.Kind, problem.Route.Host+problem.Route.Path))
+	}
+	if p.Write {
+		lines = append(lines, showMap(p.Map))
+	}
+	for _, c := range p.Changes {
+		lines = append(lines, fmt.Sprintf("moves %s from %s to %s", c.Route, c.From, c.To))
+	}
+	for _, route := range p.Adopted {
+		lines = append(lines, "adopts "+route.String())
+	}
+	for _, route := range p.Contested {
+		lines = append(lines, "contests "+route.String())
+	}
+	for _, route := range p.Left {
+		lines = append(lines, "leaves "+route.String())
+	}
+	for _, host := range p.Split {
+		lines = append(lines, "splits "+host)
+	}
+	return tidy(strings.Join(lines, "\n"))
+}
+
+func tidy(text string) string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		lines = append(lines, strings.Join(strings.Fields(line), " "))
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}

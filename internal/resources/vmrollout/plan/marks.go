@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	tagPrefix = "inorder-"
+	// recordTag holds "ready|unproven;generation;owner;disk;revision". On an old disk it holds
+	// "replaced;" and the mark of the disk that took its place.
+	recordTag = tagPrefix + "revision"
+	// notePrefix and a machine's instance name a tag that holds "owner;disk;revision".
+	notePrefix = tagPrefix + "rebuild-"
+	// previousTag and nextTag hold "group/name" of the disk before and after a reimage.
+	previousTag = tagPrefix + "replaces"
+	nextTag     = tagPrefix + "replaced-by"
+
+	recordReady    = "ready"
+	recordUnproven = "unproven"
+	recordReplaced = "replaced"
+)
+
+// mark ties a revision to one disk, so that tags copied to another disk say nothing about it.
+type mark struct {
+	owner, diskUID, revision string
+}
+
+func (m mark) String() string {
+	return m.owner + ";" + m.diskUID + ";" + m.revision
+}
+
+func parseMark(value string) (mark, bool) {
+	fields := strings.SplitN(value, ";", 3)
+	if len(fields) != 3 || slices.Contains(fields, "") {
+		return mark{}, false
+	}
+	return mark{owner: fields[0], diskUID: fields[1], revision: fields[2]}, true
+}
+
+type record struct {
+	mark
+	generation int64
+	// unproven is true from the reimage until the member has been healthy for long enough.
+	unproven bool
+}
+
+func (r record) String() string {
+	state := recordReady
+	if r.unproven {
+		state = recordUnproven
+	}
+	return state + ";" + strconv.FormatInt(r.generation, 10) + ";" + r.mark.String()
+}
+
+// outdated reports whether a rollout has completed without this disk, which someone has put back since.
+func (r record) outdated(last Baseline) bool {
+	return r.generation < last.Generation && r.revision != last.Revision
+}
+
+func recordOn(d Disk) (record, bool) {
+	state, rest, _ := strings.Cut(d.Tags[recordTag], ";")
+	number, rest, _ := strings.Cut(rest, ";")
+	generation, err := strconv.ParseInt(number, 10, 64)
+	m, ok := parseMark(rest)
+	if err != nil || !ok || m.diskUID != d.UID || state != recordReady && state != recordUnproven {
+		return record{}, false
+	}
+	return record{mark: m, generation: generation, unproven: state == recordUnproven}, true
+}
+
+// replacedBy is the record of an old disk. It no longer names the disk's own revision: an operator
+// who puts the disk back would have it wiped for holding the wrong one.
+func replacedBy(successor mark) string {
+	return recordReplaced + ";" + successor.String()
+}
+
+// Revision returns the revision in the disk's record, whichever rollout wrote that.
+func (d Disk) Revision() string {
+	r, _ := recordOn(d)
+	return r.revision
+}
+
+// Generation returns the generation for a baseline at revision: the one after every member's record,
+// or less if that would outdate a member that holds another revision. It follows from the cloud, so
+// an import and the state that it replaces agree.
+func (e Existing) Generation(memberIDs []string, revision string) int64 {
+	next, limit := int64(0), int64(math.MaxInt64)
+	for _, id := range memberIDs {
+		if r, ok := recordOn(e.Machines[Key(id)].Disk); ok {
+			if next = max(next, r.generation+1); r.revision != revision {
+				limit = min(limit, r.generation)
+			}
+		}
+	}
+	return min(next, limit)
+}
+
+// note is one copy of a note, with the disk that it is written on.
+type note struct {
+	mark
+	instance string
+	on       Disk
+}
+
+// onOwnDisk tells the copy on the disk that is wiped from the copy on a witness.
+func (n note) onOwnDisk() bool { return n.on.UID == n.diskUID }
+
+func notesOn(disks ...Disk) []note {
+	var notes []note
+	for _, d := range disks {
+		for _, name := range slices.Sorted(maps.Keys(d.Tags)) {
+			instance, isNote := strings.CutPrefix(name, notePrefix)
+			if m, ok := parseMark(d.Tags[name]); isNote && ok {
+				notes = append(notes, note{mark: m, instance: instance, on: d})
+			}
+		}
+	}
+	return notes
+}
+
+// HasNote reports whether the disk holds a note of any rollout.
+func (d Disk) HasNote() bool {
+	return len(notesOn(d)) > 0
+}
+
+// link is how another disk's tag names this one. A whole id can be too long for a tag.
+func (d Disk) link() string {
+	_, rest, _ := strings.Cut(Key(d.ID), "/resourcegroups/")
+	group, _, _ := strings.Cut(rest, "/")
+	return group + "/" + baseName(d.ID)
+}
+
+// Links returns the ids of the disks that this one replaced and was replaced by.
+func (d Disk) Links() []string {
+	subscription, _, _ := strings.Cut(Key(d.ID), "/resourcegroups/")
+	var ids []string
+	for _, tag := range []string{previousTag, nextTag} {
+		if group, name, ok := strings.Cut(d.Tags[tag], "/"); ok {
+			ids = append(ids, "/"+subscription+"/resourceGroups/"+group+"/providers/Microsoft.Compute/disks/"+name)
+		}
+	}
+	return ids
+}
+
+// OldDisks returns the sorted ids of the disks that rebuilds left behind and nothing uses.
+func (e Existing) OldDisks() []string {
+	old := []string{}
+	for _, d := range e.disks() {
+		if !d.Attached && (d.Tags[nextTag] != "" || slices.ContainsFunc(notesOn(d), note.onOwnDisk)) {
+			old = append(old, d.ID)
+		}
+	}
+	return old
+}

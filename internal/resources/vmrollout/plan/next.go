@@ -1,0 +1,199 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// ErrPlanAgain marks a change in the cloud after which the plan's warning no longer covers a rebuild.
+var ErrPlanAgain = errors.New("plan again")
+
+// ErrTooManyDown marks a group that has more members down than it may have.
+var ErrTooManyDown = errors.New("too many members are down")
+
+// Next returns what to do after the look that the watch has just seen. It obeys these rules:
+//
+//   - Only a member that the plan knew to hold another revision is reimaged, and only on the disk
+//     that the plan saw.
+//   - A reimage follows its note, its user data and a reading taken after both.
+//   - No reimage is sent while a member is busy, or an earlier rebuild is in doubt or unproven.
+//   - Members that are down go first, and no reimage takes the number down past MaxUnavailable.
+func Next(desired Desired, existing Existing, watch *Watch) (Plan, error) {
+	journal := existing.Journal()
+	r := round{desired: desired, journal: journal, watch: watch, members: statuses(desired, existing, journal)}
+	for _, member := range desired.Members {
+		if _, ok := existing.Machines[Key(member.ID)]; !ok {
+			return Plan{}, fmt.Errorf("member %s no longer exists: %w", member.Name, ErrPlanAgain)
+		}
+	}
+	busy := r.where(func(s status) bool { return s.machine.Busy })
+	if len(busy) > 0 && slices.ContainsFunc(r.members, status.hasWork) {
+		return Plan{Wait: "an operation on " + names(busy) + " to end"}, nil
+	}
+	for _, stage := range []func() (Plan, error){r.restore, r.checkConsent, r.record, r.settleDoubts, r.adopt, r.prove, r.rebuild} {
+		if plan, err := stage(); err != nil || !plan.Done() {
+			return plan, err
+		}
+	}
+	return Plan{}, nil
+}
+
+// round is one decision. Each stage returns the zero Plan when it has nothing to do.
+type round struct {
+	desired Desired
+	journal Journal
+	watch   *Watch
+	members []status
+}
+
+func (s status) hasWork() bool {
+	return s.due || s.Unfinished || s.Phase == Unmarked || len(userDataStep(s)) > 0
+}
+
+// restore puts back the marks that another tool has removed during this apply.
+func (r round) restore() (Plan, error) {
+	var steps []Step
+	for _, d := range r.journal.disks {
+		lost := maps.Clone(r.watch.marks[Key(d.ID)])
+		maps.DeleteFunc(lost, func(name, _ string) bool { return d.Tags[name] != "" })
+		if len(lost) > 0 {
+			steps = append(steps, Step{Action: SetTags, Target: d.ID, Tags: lost, Text: "put back the marks on " + baseName(d.ID)})
+		}
+	}
+	return Plan{Steps: steps}, nil
+}
+
+func (r round) checkConsent() (Plan, error) {
+	for _, s := range r.where(func(s status) bool { return s.due }) {
+		disk, pinned := s.machine.Disk.UID, r.watch.members[s.Name].disk
+		// A reimage that was under way at plan time explains one new disk.
+		swapped := s.known.DiskUID != "" && s.known.DiskUID != disk && s.known.Heading == ""
+		switch {
+		case !s.known.Threatens(r.desired.Revision):
+			return Plan{}, fmt.Errorf("member %s has moved to revision %q since the plan, which did not show its rebuild: %w", s.Name, s.Revision, ErrPlanAgain)
+		case swapped || pinned != "" && pinned != disk:
+			return Plan{}, fmt.Errorf("member %s has another OS disk than the plan saw, %s: %w", s.Name, baseName(s.machine.Disk.ID), ErrPlanAgain)
+		case s.machine.DeletesDisk && s.known.DiskUID != "" && !s.known.DeletesDisk:
+			return Plan{}, fmt.Errorf("the deleteOption of the OS disk of %s has become Delete since the plan: %w", s.Name, ErrPlanAgain)
+		}
+	}
+	return Plan{}, nil
+}
+
+// record turns the notes of finished reimages into records, and erases notes that have served.
+func (r round) record() (Plan, error) {
+	var plan Plan
+	for _, s := range r.members {
+		old, kept := r.journal.oldDisk(r.desired.Owner, s.machine)
+		if s.Phase == Reimaged {
+			step := recordStep(r.desired, s, s.Revision, true, "record the new disk of")
+			if kept {
+				step.Tags[previousTag] = old.link()
+			}
+			plan.Steps, plan.ReadHealth = append(plan.Steps, step), true
+		}
+		if link := s.machine.Disk.link(); kept && old.Tags[nextTag] != link {
+			successor := mark{owner: r.desired.Owner, diskUID: s.machine.Disk.UID, revision: s.Revision}
+			plan.Steps = append(plan.Steps, Step{
+				Action: SetTags, Member: s.Name, Target: old.ID, Tags: map[string]string{nextTag: link, recordTag: replacedBy(successor)},
+				Text: "link the old disk of " + s.Name + " to the new",
+			})
+		}
+	}
+	plan.Steps = append(plan.Steps, r.journal.eraseSteps(r.desired.Owner, func(n note) bool {
+		return !slices.ContainsFunc(r.members, func(s status) bool {
+			return s.machine.Instance == n.instance && s.machine.Disk.UID == n.diskUID
+		})
+	})...)
+	return plan, nil
+}
+
+// settleDoubts holds everything until each noted member has been idle on its old disk for long
+// enough to show that no reimage is coming. It then withdraws the notes that no longer apply.
+func (r round) settleDoubts() (Plan, error) {
+	noted := r.where(func(s status) bool { return s.Phase == Noted })
+	for _, s := range noted {
+		switch seen := r.watch.members[s.Name]; {
+		case seen.delivery == Unsent:
+		case !seen.quiet.settled(r.watch.timing):
+			return Plan{Wait: "a reimage of " + s.Name + " that may have been sent to show"}, nil
+		case seen.delivery == Completed:
+			return Plan{}, fmt.Errorf("the reimage of %s was reported to have succeeded, but it has the same OS disk", s.Name)
+		case seen.delivery == InDoubt && s.machine.Failed && !seen.failedBefore:
+			return Plan{}, fmt.Errorf("the reply to the reimage of %s was lost, and its provisioning state is now Failed", s.Name)
+		}
+	}
+	return r.withdraw(filter(noted, func(s status) bool { return !s.due || s.Heading != r.desired.Revision })), nil
+}
+
+func (r round) withdraw(members []status) Plan {
+	return Plan{Steps: r.journal.eraseSteps(r.desired.Owner, func(n note) bool {
+		return slices.ContainsFunc(members, func(s status) bool { return s.machine.Instance == n.instance })
+	})}
+}
+
+// adopt brings the members that keep their disks up to date.
+func (r round) adopt() (Plan, error) {
+	var steps []Step
+	for _, s := range r.where(func(s status) bool { return !s.due }) {
+		if s.Phase == Unmarked || s.Revision != r.desired.Revision {
+			steps = append(steps, recordStep(r.desired, s, r.desired.Revision, s.Phase == Unproven, "adopt"))
+		}
+		steps = append(steps, userDataStep(s)...)
+	}
+	return Plan{Steps: steps}, nil
+}
+
+// prove waits for rebuilt members. One that is due again is not waited for: the new revision may be
+// the repair.
+func (r round) prove() (Plan, error) {
+	var steps []Step
+	for _, s := range r.members {
+		if s.Phase == Unproven && r.watch.members[s.Name].proof.healthy.lasts(r.watch.timing.HealthyFor) {
+			steps = append(steps, recordStep(r.desired, s, s.Revision, false, "pass"))
+		}
+	}
+	waiting := r.where(func(s status) bool { return s.Phase == Unproven && !s.due })
+	switch {
+	case len(steps) > 0:
+		more := len(waiting) > len(steps) || slices.ContainsFunc(r.members, func(s status) bool { return s.due })
+		return Plan{Steps: steps, ReadHealth: more}, nil
+	case len(waiting) == 0:
+		return Plan{}, nil
+	}
+	wait := fmt.Sprintf("%s to stay healthy for %s after its rebuild", r.reasons(waiting), r.watch.timing.HealthyFor)
+	return Plan{Wait: wait, ReadHealth: true, OnlyHealth: true}, nil
+}
+
+func (r round) where(keep func(status) bool) []status {
+	return filter(r.members, keep)
+}
+
+func filter(members []status, keep func(status) bool) []status {
+	var kept []status
+	for _, s := range members {
+		if keep(s) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+func names(members []status) string {
+	all := make([]string, len(members))
+	for i, s := range members {
+		all[i] = s.Name
+	}
+	return strings.Join(all, ", ")
+}
+
+func (r round) reasons(members []status) string {
+	all := make([]string, len(members))
+	for i, s := range members {
+		all[i] = fmt.Sprintf("%s (%s)", s.Name, r.watch.reading.Reason(s.machine))
+	}
+	return strings.Join(all, ", ")
+}

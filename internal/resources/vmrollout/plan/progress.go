@@ -1,0 +1,143 @@
+package plan
+
+import "slices"
+
+// Phase is how far a member has come.
+type Phase int
+
+// The phases after Ready are those of a rebuild, in order.
+const (
+	// Unmarked means that the rollout has no mark for the member, or an outdated one.
+	Unmarked Phase = iota
+	// Ready means that no rebuild is under way.
+	Ready
+	// Noted means that a reimage may have been sent, and the old disk is still in place.
+	Noted
+	// Reimaged means that the new disk is in place and has no record yet.
+	Reimaged
+	// Unproven means that the member has not been healthy for long enough since its reimage.
+	Unproven
+)
+
+// Progress is what one owner's marks say about a machine.
+type Progress struct {
+	Phase Phase
+	// Revision is that of the disk in place, or empty if no mark gives it. A disk with an outdated
+	// record is taken to hold the baseline's.
+	Revision string
+	// Heading is the revision in the note of a member that is Noted.
+	Heading string
+	// Unfinished is true if a rebuild is under way or has left a note behind, or a record is outdated.
+	Unfinished bool
+}
+
+// Journal is the marks of all disks, ready to be looked up.
+type Journal struct {
+	disks []Disk
+	notes []note
+}
+
+// Journal reads the marks.
+func (e Existing) Journal() Journal {
+	disks := e.disks()
+	return Journal{disks: disks, notes: notesOn(disks...)}
+}
+
+// built reports whether an old disk vouches for a new one whose own tags were removed.
+func (j Journal) built(m mark) bool {
+	return slices.ContainsFunc(j.disks, func(d Disk) bool { return d.Tags[recordTag] == replacedBy(m) })
+}
+
+// Owner returns the rollout that marked the machine last, or "" if none did.
+func (j Journal) Owner(m Machine) string {
+	r, recorded := recordOn(m.Disk)
+	for _, n := range j.notes {
+		if n.instance == m.Instance && (!recorded || n.diskUID == m.Disk.UID) {
+			return n.owner
+		}
+	}
+	return r.owner
+}
+
+// Progress reads owner's marks for a machine.
+func (j Journal) Progress(owner string, last Baseline, m Machine) Progress {
+	var p Progress
+	r, recorded := recordOn(m.Disk)
+	switch recorded = recorded && r.owner == owner; {
+	case !recorded:
+	case r.outdated(last):
+		p = Progress{Revision: last.Revision, Unfinished: true}
+	case r.unproven:
+		p = Progress{Phase: Unproven, Revision: r.revision, Unfinished: true}
+	default:
+		p = Progress{Phase: Ready, Revision: r.revision}
+	}
+	for _, n := range j.notes {
+		if n.owner != owner || n.instance != m.Instance {
+			continue
+		}
+		p.Unfinished = true
+		switch {
+		case n.diskUID == m.Disk.UID:
+			p.Phase, p.Heading = Noted, n.revision
+		case p.Phase == Unmarked && !recorded:
+			p.Phase, p.Revision = Reimaged, n.revision
+		}
+	}
+	return p
+}
+
+// Refresh returns what is known of a machine now. Where marks are silent the member keeps its prior
+// revision, unless someone else has given it another disk or created it anew. It then takes the
+// rollout's last complete one, so that only a change of revision can wipe that disk.
+func Refresh(prior Known, completed string, m Machine, p Progress) Known {
+	known := Known{
+		Revision: p.Revision, Heading: p.Heading,
+		Instance: m.Instance, DiskUID: m.Disk.UID, DeletesDisk: m.DeletesDisk,
+		Assumed: p.Revision == "" && m.Disk.Revision() == "",
+	}
+	switch {
+	case known.Revision != "" || prior.Revision == "":
+	case prior.describes(m) && (prior.DiskUID == "" || prior.DiskUID == m.Disk.UID):
+		known.Revision = prior.Revision
+	default:
+		known.Revision = completed
+	}
+	return known
+}
+
+// status is everything that the rules need to know about one member.
+type status struct {
+	Member
+	Progress
+	machine Machine
+	known   Known
+	// fresh members are new to the rollout, and due ones hold another revision. None is both.
+	fresh, due bool
+}
+
+// statuses leaves out members that do not exist.
+func statuses(desired Desired, existing Existing, journal Journal) []status {
+	all := make([]status, 0, len(desired.Members))
+	for _, member := range desired.Members {
+		m, ok := existing.Machines[Key(member.ID)]
+		if !ok {
+			continue
+		}
+		s := status{Member: member, Progress: journal.Progress(desired.Owner, desired.Last, m), machine: m, known: desired.Known[Key(member.ID)]}
+		s.fresh = !s.known.describes(m)
+		if r, ok := recordOn(m.Disk); ok && s.Phase == Unmarked && !r.unproven && r.revision == desired.Revision {
+			// Another rollout's record can spare a disk, though it can never condemn one.
+			s.Phase, s.Revision = Ready, r.revision
+		}
+		if !s.fresh && s.Revision == "" {
+			s.Revision = s.known.Revision
+		}
+		s.due = !s.fresh && s.Revision != desired.Revision
+		if s.due && s.Phase == Unmarked && journal.built(mark{owner: desired.Owner, diskUID: m.Disk.UID, revision: desired.Revision}) {
+			s.Phase, s.Revision, s.due = Reimaged, desired.Revision, false
+		}
+		all = append(all, s)
+	}
+	return all
+}

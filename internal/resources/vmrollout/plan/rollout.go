@@ -1,0 +1,141 @@
+// Package plan decides how to rebuild a group of virtual machines a few at a time.
+//
+// A reimage cannot be undone, cannot be made conditional, and replaces the very disk that could
+// remember it. So a rollout keeps two kinds of mark in disk tags:
+//
+//   - A record, on a member's OS disk, says which revision that disk holds.
+//   - A note says that a member is about to leave a given disk for a given revision. It is written
+//     before the reimage, on that disk and on the disk of a witness: another member, which is not
+//     rebuilt until the note has become a record.
+//
+// A note whose disk is no longer the member's proves that the reimage ran. A note whose disk is
+// still in place proves nothing, so the member is watched before anything is sent again.
+//
+// Old and new disks also name each other, so that either leads to the rest, and the old disk's
+// record becomes a spare copy of the new one's.
+//
+// A record also holds the generation in which it was written, and each rollout that completes starts
+// the next. So a disk that was out of its machine at the time is not taken for a rollout cut short.
+//
+// A missing mark is never a reason to rebuild. A member is rebuilt only if the plan knew it, and
+// knew it to be at or heading for another revision.
+package plan
+
+import (
+	"slices"
+	"strings"
+)
+
+// Desired is a rollout's configuration, with what its plan knew.
+type Desired struct {
+	// Owner tells this rollout's marks from those of any other.
+	Owner string
+	// Revision is in the form that Label returns.
+	Revision       string
+	MaxUnavailable int
+	Last           Baseline
+	// Members are in the order in which healthy ones are rebuilt.
+	Members []Member
+	// Known holds the members that the plan knew, by Key. Any other member is new.
+	Known map[string]Known
+}
+
+// Baseline is where the last complete rollout left every member. Under the zero value, no record is
+// outdated.
+type Baseline struct {
+	Revision string
+	// Generation goes into the records that are written from then on.
+	Generation int64
+}
+
+// Completed returns the baseline once every member holds the desired revision.
+func (d Desired) Completed(existing Existing) Baseline {
+	ids := make([]string, len(d.Members))
+	for i, member := range d.Members {
+		ids[i] = member.ID
+	}
+	return Baseline{Revision: d.Revision, Generation: max(d.Last.Generation, existing.Generation(ids, d.Revision))}
+}
+
+// Member is one configured machine.
+type Member struct {
+	Name string
+	// ID is empty in a plan that does not know it yet.
+	ID string
+	// UserData is in the form that UserData returns, or empty to leave the machine's alone.
+	UserData string
+}
+
+// Known is what a refresh saw of a member. Only Revision is certain to be there.
+type Known struct {
+	Revision string `json:"revision"`
+	// Heading is the revision of a reimage that may be under way.
+	Heading     string `json:"heading,omitempty"`
+	Instance    string `json:"instance,omitempty"`
+	DiskUID     string `json:"disk_uid,omitempty"`
+	DeletesDisk bool   `json:"deletes_disk,omitempty"`
+	// Assumed is true if no mark gives the revision.
+	Assumed bool `json:"assumed,omitempty"`
+}
+
+// Existing is what the cloud shows.
+type Existing struct {
+	// Machines holds the members that exist, and those that are leaving, by Key.
+	Machines map[string]Machine
+	// Former holds the other disks that state and the disks' links lead to.
+	Former []Disk
+}
+
+// Machine is a virtual machine.
+type Machine struct {
+	ID string
+	// Instance is Azure's vmId. A reimage keeps it; a new machine of the same name does not.
+	Instance string
+	// Busy is true while an operation runs on the machine, and Failed if the last one failed.
+	Busy, Failed bool
+	// Disk is the zero value for an ephemeral or unmanaged OS disk.
+	Disk Disk
+	// DeletesDisk is true if Azure deletes the old OS disk in a reimage.
+	DeletesDisk bool
+	// FromImage is false for a machine made by attaching a disk.
+	FromImage bool
+	UserData  string
+	NICs      []string
+}
+
+// Disk is a managed disk. Tag names are in lower case.
+type Disk struct {
+	ID string
+	// UID is Azure's uniqueId, which no copy or namesake of the disk shares.
+	UID      string
+	Attached bool
+	Tags     map[string]string
+}
+
+// Key returns the spelling by which Azure ids are compared.
+func Key(id string) string {
+	return strings.ToLower(strings.Trim(id, "/ \t\r\n"))
+}
+
+// Threatens reports whether applying revision may rebuild the member.
+func (k Known) Threatens(revision string) bool {
+	return k.Revision != "" && (k.Revision != revision || k.Heading != "" && k.Heading != revision)
+}
+
+// describes reports whether the plan knew this very machine.
+func (k Known) describes(m Machine) bool {
+	return k.Revision != "" && (k.Instance == "" || k.Instance == m.Instance)
+}
+
+// disks returns the OS disks and the former ones, in a fixed order.
+func (e Existing) disks() []Disk {
+	disks := make([]Disk, 0, len(e.Machines)+len(e.Former))
+	for _, m := range e.Machines {
+		if m.Disk.ID != "" {
+			disks = append(disks, m.Disk)
+		}
+	}
+	disks = append(disks, e.Former...)
+	slices.SortStableFunc(disks, func(a, b Disk) int { return strings.Compare(Key(a.ID), Key(b.ID)) })
+	return slices.CompactFunc(disks, func(a, b Disk) bool { return Key(a.ID) == Key(b.ID) })
+}

@@ -1,0 +1,91 @@
+package acctest
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+)
+
+// Subject describes a resource to the tests of the ten promises, which all turn on one change:
+// from Before to After. Bodies are the inside of a resource block, without timeouts or lifecycle.
+// Checks look at the cloud, never at Terraform's state.
+type Subject struct {
+	Type  string
+	Cloud cloudsim.Cloud
+	// Seed builds the parent object, with entries and fields that belong to others.
+	Seed func(*cloudsim.Sim)
+
+	Before string
+	// After is empty for a resource that acts when it is destroyed.
+	After string
+	// Writes is how many writes the change takes.
+	Writes int
+	// Kept checks what Before made, and that everything of others' from Seed is there.
+	Kept func(*cloudsim.Sim) error
+	// Changed checks the same for After, and that the history shows nothing unsafe.
+	Changed func(*cloudsim.Sim) error
+
+	// Unknown means After (or Before, if After is empty), with values that hang on local.later:
+	// an empty string that is unknown until apply.
+	Unknown string
+	// Respelled means Before, in other spellings.
+	Respelled string
+	// Invalid has several faults, and Refusals a phrase for each.
+	Invalid  string
+	Refusals []string
+
+	// Rival makes another owner's change just before our first write, and RivalKept finds it.
+	Rival     func(*cloudsim.Sim)
+	RivalKept func(*cloudsim.Sim) error
+	// Unsafe changes the cloud so that a saved plan of the change must stop, saying Stop or else
+	// "plan again".
+	Unsafe func(*cloudsim.Sim)
+	Stop   string
+	// Drift undoes part of Before behind Terraform's back. It is nil if there is nothing to undo.
+	Drift func(*cloudsim.Sim)
+	// Vanish removes the parent object.
+	Vanish func(*cloudsim.Sim)
+	// Label is how messages name the parent object, or the part of it that is written first.
+	Label string
+}
+
+func (s Subject) address() string { return s.Type + ".it" }
+
+func (s Subject) block(name, body string) string {
+	if body == "" {
+		return ""
+	}
+	return fmt.Sprintf("resource %q %q {\n%s\n}\n", s.Type, name, body)
+}
+
+// seeded returns a workspace on a seeded cloud.
+func (s Subject) seeded(t *testing.T) *Terraform {
+	t.Helper()
+	tf := New(t)
+	s.Seed(tf.Sim)
+	return tf
+}
+
+// applied returns a workspace in which Before has been applied.
+func (s Subject) applied(t *testing.T) *Terraform {
+	t.Helper()
+	tf := s.seeded(t)
+	tf.Config(s.block("it", s.Before)).Apply()
+	tf.Sim.ForgetRequests()
+	return tf
+}
+
+// edited returns a workspace in which the change is still to be applied.
+func (s Subject) edited(t *testing.T) *Terraform {
+	t.Helper()
+	return s.applied(t).Config(s.block("it", s.After))
+}
+
+// Check fails the test if the cloud is not as want says.
+func (tf *Terraform) Check(want func(*cloudsim.Sim) error) {
+	tf.t.Helper()
+	if err := want(tf.Sim); err != nil {
+		tf.t.Fatal(err)
+	}
+}

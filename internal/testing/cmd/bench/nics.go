@@ -1,0 +1,77 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
+)
+
+const nicCount = 10
+
+var nicLocals = fmt.Sprintf(`
+locals {
+  lb   = %q
+  nics = { for i in range(%d) : i => "%s${i}" }
+}`, azure.LBID("bench"), nicCount, azure.NICID("vm"))
+
+const bindings = `
+resource "inorder_azure_lb_bindings" "it" {
+  load_balancer_id = local.lb
+  bindings = { for i, nic in local.nics : i => {
+    network_interface_id     = nic
+    backend_address_pool_ids = ["${local.lb}/backendAddressPools/pool"]
+    inbound_nat_rule_ids     = ["${local.lb}/inboundNatRules/rdp${i}", "${local.lb}/inboundNatRules/winrm${i}"]
+  } }
+  %s
+}`
+
+const poolAssociations = `
+resource "azurerm_network_interface_backend_address_pool_association" "pool" {
+  for_each                = local.nics
+  network_interface_id    = each.value
+  ip_configuration_name   = "ipconfig1"
+  backend_address_pool_id = "${local.lb}/backendAddressPools/pool"
+}`
+
+const natAssociations = `
+resource "azurerm_network_interface_nat_rule_association" %q {
+  for_each              = local.nics
+  network_interface_id  = each.value
+  ip_configuration_name = "ipconfig1"
+  nat_rule_id           = "${local.lb}/inboundNatRules/%[1]s${each.key}"
+}`
+
+func nicsCase() benchCase {
+	seed := func(sim *cloudsim.Sim) {
+		lb := sim.Azure.AddLB("bench", "pool")
+		for i := range nicCount {
+			sim.Azure.AddMachineNIC(fmt.Sprint("vm", i))
+			sim.Azure.AddLBNATRule(lb, fmt.Sprint("rdp", i), 50000+i, 3389)
+			sim.Azure.AddLBNATRule(lb, fmt.Sprint("winrm", i), 51000+i, 5986)
+		}
+	}
+	return benchCase{
+		name: "nics", title: "Bind a pool and two NAT rules on each of 10 NICs", operations: time.Second,
+		entrants: []entrant{
+			{"inorder, 4 at once (default)", seed, "", nicLocals + fmt.Sprintf(bindings, "")},
+			{"inorder, 10 at once", seed, "", nicLocals + fmt.Sprintf(bindings, "max_parallel = 10")},
+			{"azurerm, 10 at once", seed, "", sandbox.Azurerm + nicLocals + poolAssociations +
+				fmt.Sprintf(natAssociations, "rdp") + fmt.Sprintf(natAssociations, "winrm")},
+		},
+		reached: func(sim *cloudsim.Sim) error {
+			for i := range nicCount {
+				bound := strings.Join(azure.NICBindings(sim.Azure.Get(azure.NICID(fmt.Sprint("vm", i)))), " ")
+				if bound != fmt.Sprintf("pool rdp%d winrm%[1]d", i) {
+					return fmt.Errorf("NIC %d ended with %q", i, bound)
+				}
+			}
+			return nil
+		},
+	}
+}
