@@ -7,6 +7,7 @@ import (
 	runtimedebug "runtime/debug"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -16,6 +17,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
 	"github.com/inorder/terraform-provider-inorder/internal/resources"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
 
@@ -49,6 +51,14 @@ func (p *inorder) Metadata(_ context.Context, _ provider.MetadataRequest, resp *
 func (p *inorder) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Makes order-sensitive cloud changes as a whole, beside the azurerm and google providers.",
+		Attributes: map[string]schema.Attribute{
+			"release": schema.MapAttribute{
+				Optional: true, ElementType: types.ListType{ElemType: types.StringType},
+				MarkdownDescription: "Entries that no resource may remove: their keys, by the id of the object that holds " +
+					"them. A refused plan prints the line to use where a resource has no block of its own to take `release`, " +
+					"as for a dropped `for_each` key or a deposed object. Remove it after that apply.",
+			},
+		},
 		Blocks: map[string]schema.Block{
 			"azure":  block("How to reach Azure. Settings and variables are named as in the azurerm provider.", azureSettings(&azure.Settings{})),
 			"google": block("How to reach Google Cloud. Settings and variables are named as in the google provider.", googleSettings(&google.Settings{})),
@@ -58,16 +68,27 @@ func (p *inorder) Schema(_ context.Context, _ provider.SchemaRequest, resp *prov
 
 func (p *inorder) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	var config struct {
-		Azure  types.Object `tfsdk:"azure"`
-		Google types.Object `tfsdk:"google"`
+		Azure   types.Object `tfsdk:"azure"`
+		Google  types.Object `tfsdk:"google"`
+		Release types.Map    `tfsdk:"release"`
 	}
 	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
 		return
 	}
+	release := kit.ValueOf(req.Config.Raw).Get("release")
+	if !release.IsComplete() {
+		resp.Diagnostics.AddAttributeError(path.Root("release"), "release is not known in the plan",
+			"It decides what the apply may remove. Write the ids and keys out, as the refused plan printed them.")
+		return
+	}
 	client := transport.NewClient(p.version)
-	clouds := &resources.Clouds{
-		Azure:  azure.NewClient(client, func() (azure.Settings, error) { return resolveAzure(config.Azure) }),
-		Google: google.NewClient(client, func() (google.Settings, error) { return resolveGoogle(config.Google) }),
+	clouds := &kit.Provider{
+		Release: map[string][]string{},
+		Azure:   azure.NewClient(client, func() (azure.Settings, error) { return resolveAzure(config.Azure) }),
+		Google:  google.NewClient(client, func() (google.Settings, error) { return resolveGoogle(config.Google) }),
+	}
+	for _, parent := range release.Keys() {
+		clouds.Release[parent] = release.Get(parent).Texts()
 	}
 	resp.ResourceData, resp.DataSourceData = clouds, clouds
 }
@@ -75,10 +96,15 @@ func (p *inorder) Configure(ctx context.Context, req provider.ConfigureRequest, 
 func (p *inorder) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		resources.NewNSGRuleSet,
+
 		resources.NewLBBindings,
+
 		resources.NewVMRollout,
+
 		resources.NewGKEClusterVersion,
+
 		resources.NewURLMapRoutes,
+
 		resources.NewNetworkCleanup,
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 )
 
 // readTimeout is the default for a refresh, and for the live reads of a plan.
@@ -24,6 +25,7 @@ type Clouds struct {
 
 	handovers   handovers
 	nsgLegacies nsgLegacies
+
 	// lbReplacements holds an *lbReplacements for the key of each load balancer.
 	lbReplacements sync.Map
 }
@@ -32,7 +34,19 @@ type Clouds struct {
 type configured struct{ clouds *Clouds }
 
 func (c *configured) Configure(_ context.Context, req resource.ConfigureRequest, _ *resource.ConfigureResponse) {
-	c.clouds, _ = req.ProviderData.(*Clouds)
+	c.clouds = cloudsOf(req.ProviderData)
+}
+
+// cloudsByProvider serves the resources that are not on the kit yet.
+var cloudsByProvider sync.Map
+
+func cloudsOf(data any) *Clouds {
+	provider, ok := data.(*kit.Provider)
+	if !ok {
+		return nil
+	}
+	clouds, _ := cloudsByProvider.LoadOrStore(provider, &Clouds{Azure: provider.Azure, Google: provider.Google})
+	return clouds.(*Clouds)
 }
 
 // withTimeout bounds ctx by one of the methods of a timeouts.Value, such as its Update.

@@ -37,7 +37,7 @@ func (*poolZones) Metadata(_ context.Context, req datasource.MetadataRequest, re
 }
 
 func (d *poolZones) Configure(_ context.Context, req datasource.ConfigureRequest, _ *datasource.ConfigureResponse) {
-	d.clouds, _ = req.ProviderData.(*Clouds)
+	d.clouds = cloudsOf(req.ProviderData)
 }
 
 func (*poolZones) Schema(ctx context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {

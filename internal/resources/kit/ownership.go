@@ -1,0 +1,214 @@
+package kit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+)
+
+// If one resource gives up an entry that another declares, Terraform may run the removal before the
+// other's write, or beside a resource that has no change to apply. No guard inside the apply covers
+// every order, so the plan is refused. release is the way out: it turns the removal into nothing.
+
+// released returns whether an instance's release, or the provider's, leaves an entry in place.
+func (l *lifecycle[M]) released(i *instance[M]) func(Entry) bool {
+	return func(e Entry) bool { return i.release[l.Entries.keyOf(e)] || l.providerReleases(e) }
+}
+
+func (l *lifecycle[M]) providerReleases(e Entry) bool {
+	for id, keys := range l.provider.Release {
+		isKey := func(key string) bool { return l.Entries.keyOf(Entry{Key: key}) == l.Entries.keyOf(e) }
+		if slices.ContainsFunc(keys, isKey) && l.sameParent(id, e.Parent) {
+			return true
+		}
+	}
+	return false
+}
+
+// leaving returns what prior owns and desired, which may be nil, is not known to declare.
+func (l *lifecycle[M]) leaving(prior, desired *instance[M]) []Entry {
+	wanted := newEntrySet(nil)
+	if desired != nil {
+		wanted.add(desired.entries)
+	}
+	owned := slices.Concat(prior.entries, l.pendingRemovals(prior))
+	return filter(owned, func(e Entry) bool { return !wanted.has(e) })
+}
+
+// checkKeys refuses a release or adopt that the plan could not honour.
+func (l *lifecycle[M]) checkKeys(prior, desired *instance[M]) (found finding.List) {
+	for _, name := range []string{releaseAttribute, adoptAttribute} {
+		if !desired.values.Get(name).IsComplete() {
+			found.Addf(finding.Invalid, finding.At(name), name+" is not known in the plan",
+				"It decides what the apply may remove or overwrite. Write the keys out, or take them from variables.")
+		}
+	}
+	if prior == nil {
+		return found
+	}
+	// A misspelt key would delete the very entry that it was meant to keep.
+	strays := maps.Clone(desired.release)
+	maps.DeleteFunc(strays, func(key string, _ bool) bool { return prior.release[key] })
+	for _, e := range slices.Concat(prior.entries, l.pendingRemovals(prior), desired.entries) {
+		delete(strays, l.Entries.keyOf(e))
+	}
+	if len(strays) == 0 {
+		return found
+	}
+	released, wanted := l.released(desired), newEntrySet(desired.entries)
+	removed := filter(l.leaving(prior, desired), func(e Entry) bool { return !released(e) && !wanted.mayHave(e) })
+	if len(removed) > 0 {
+		found.Addf(finding.Invalid, finding.At(releaseAttribute), "release names nothing in "+prior.label,
+			"This resource does not own %s, and the plan would remove %s. Correct the key, or take it out.",
+			finding.Names(slices.Sorted(maps.Keys(strays))), finding.Names(keysOf(removed)))
+	}
+	return found
+}
+
+// declare enters a plan in the ledger, and returns what is to be said of the entries that it leaves.
+// i is the configuration or, in a destroy, the state.
+func (l *lifecycle[M]) declare(call *Call, i *instance[M], leaving []Entry, why cause) finding.List {
+	return l.declareUnless(nil, call, i, leaving, why)
+}
+
+// declareUnless is declare for losses that void may later withdraw.
+func (l *lifecycle[M]) declareUnless(
+	void func() bool, call *Call, i *instance[M], leaving []Entry, why cause,
+) finding.List {
+	wants := call.wants
+	if why != destroy {
+		wants = slices.Concat(i.entries, wants)
+	}
+	own := newEntrySet(wants)
+	var losses []loss
+	var byResource, byProvider []Entry
+	for _, e := range slices.Concat(leaving, call.givesUp) {
+		sure := !own.mayHave(e)
+		switch {
+		case own.has(e):
+		case i.release[l.Entries.keyOf(e)]:
+			byResource = append(byResource, e)
+		case l.providerReleases(e):
+			byProvider = append(byProvider, e)
+		default:
+			losses = append(losses, loss{Entry: e, cause: why, sure: sure, void: void})
+		}
+	}
+	c := l.ledger.declare(wants, losses)
+	// Terraform plans again during apply. A refusal there could come after the removal, and so lose
+	// the entry. This is read after the ledger is written, so a removal that has not begun spares it.
+	if l.provider.applying.Load() {
+		return nil
+	}
+	byResource = slices.DeleteFunc(byResource, own.mayHave)
+	return slices.Concat(l.describeClashes(c, i), l.describeReleased(byResource, i), l.describeSpared(byProvider, i))
+}
+
+// subject names entries of one parent in a title.
+func (l *lifecycle[M]) subject(entries []Entry, i *instance[M]) string {
+	label := l.labelOf(entries[0].Parent)
+	if entries[0].Parent == i.parent {
+		label = i.label
+	}
+	return label + ": " + finding.Names(keysOf(entries))
+}
+
+func (l *lifecycle[M]) describeReleased(entries []Entry, i *instance[M]) (found finding.List) {
+	for _, group := range byParent(entries) {
+		found.Addf(finding.Notice, nil, "Released "+l.Entries.Noun+" stay in "+l.subject(group, i),
+			"This resource stops managing them and leaves them as they are. "+
+				"Unless another resource declares them, nothing will remove them.")
+	}
+	return found
+}
+
+func (l *lifecycle[M]) describeSpared(entries []Entry, i *instance[M]) (found finding.List) {
+	for _, group := range byParent(entries) {
+		found.Addf(finding.Notice, nil, "The provider's release keeps "+l.Entries.Noun+" in "+l.subject(group, i),
+			"They stay in the cloud although a resource gives them up. "+
+				"Take them out of the provider block after this apply, or no later apply can remove them either.")
+	}
+	return found
+}
+
+func (l *lifecycle[M]) describeClashes(c clashes, i *instance[M]) (found finding.List) {
+	noun := l.Entries.Noun
+	for _, group := range byParent(entriesOf(c.lost)) {
+		found.Addf(finding.Invalid, nil,
+			"This plan removes "+noun+" that another resource declares in "+l.subject(group, i), "%s",
+			finding.Paragraphs("Terraform does not order the two resources, so these could be missing for a while, or "+
+				"until the next apply.", l.waysOut(group, c.lost)))
+	}
+	for _, group := range byParent(entriesOf(c.mayBeLost)) {
+		kind, advice := finding.Notice, "If it is not the same, all is well. If it is, these could be missing for a while."
+		if l.Entries.Irreversible {
+			kind, advice = finding.Invalid, "The removal cannot be undone, so it needs certainty. If it is not the same, "+
+				"first apply what the new resource depends on, with -target, and plan again."
+		}
+		found.Addf(kind, nil, "Some "+noun+" may be removed that another resource declares in "+l.subject(group, i), "%s",
+			finding.Paragraphs("One resource may give these up, and the plan cannot tell whether what another declares "+
+				"is the same: an id is not known yet, or a resource may be tainted. "+advice, l.waysOut(group, c.mayBeLost)))
+	}
+	for _, group := range byParent(c.differing) {
+		found.Addf(finding.Invalid, nil, "Two resources declare "+noun+" differently in "+l.subject(group, i),
+			"Each apply would undo the other's. Make the two the same, or drop these from one resource and list them "+
+				"in its release.\n\n%s", destroyAdvice)
+	}
+	return found
+}
+
+const destroyAdvice = "To destroy everything while this stands, run destroy with -refresh=false."
+
+// waysOut shows what makes the loss of one parent's entries safe.
+func (l *lifecycle[M]) waysOut(entries []Entry, losses []loss) string {
+	var quoted []string
+	for _, key := range keysOf(entries) {
+		quoted = append(quoted, quote(key))
+	}
+	keys, typeName := "["+strings.Join(quoted, ", ")+"]", "inorder_"+l.Name
+	var ways []string
+	if slices.ContainsFunc(losses, func(l loss) bool { return l.cause == destroy }) {
+		ways = append(ways,
+			"If the resource was renamed, or its key or module has changed:",
+			fmt.Sprintf("  moved {\n    from = %[1]s.OLD\n    to   = %[1]s.NEW\n  }", typeName),
+			"If it leaves the configuration, and all its "+l.Entries.Noun+" are to stay:",
+			fmt.Sprintf("  removed {\n    from = %s.OLD\n    lifecycle { destroy = false }\n  }", typeName))
+	}
+	if l.Entries.Shared && slices.ContainsFunc(losses, func(l loss) bool { return l.cause != destroy }) {
+		ways = append(ways, "In the resource that gives them up:", "  release = "+keys)
+	}
+	return finding.Paragraphs(append(ways,
+		"Or, as for a dropped for_each key or a deposed object, in the provider block for one apply:",
+		fmt.Sprintf("  release = { %s = %s }", quote(entries[0].Parent), keys),
+		destroyAdvice)...)
+}
+
+// quote writes a string as a configuration would.
+func quote(text string) string {
+	return strings.NewReplacer("${", "$${", "%{", "%%{").Replace(strconv.Quote(text))
+}
+
+func entriesOf(losses []loss) []Entry {
+	entries := make([]Entry, len(losses))
+	for i, l := range losses {
+		entries[i] = l.Entry
+	}
+	return entries
+}
+
+// byParent groups entries, in the order of their parents' keys.
+func byParent(entries []Entry) [][]Entry {
+	groups := map[string][]Entry{}
+	for _, e := range entries {
+		groups[e.Parent] = append(groups[e.Parent], e)
+	}
+	var sorted [][]Entry
+	for _, parent := range slices.Sorted(maps.Keys(groups)) {
+		sorted = append(sorted, groups[parent])
+	}
+	return sorted
+}
