@@ -1,4 +1,4 @@
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
 PROVIDER := terraform-provider-inorder
 EXE = $(shell go env GOEXE)
 PLATFORM = $(shell go env GOOS)_$(shell go env GOARCH)
@@ -21,7 +21,7 @@ install: build
 	  mkdir -p "$$dir" && install bin/$(PROVIDER)$(EXE) "$$dir/$(PROVIDER)_v$(VERSION)$(EXE)" || exit; \
 	done
 
-# SCENES picks some of: nsg gke traffic lb vm cutover.
+# SCENES picks some of: nsg rename gke traffic lb vm cutover.
 demo: build
 	go run ./internal/testing/cmd/demo $(SCENES)
 
@@ -34,7 +34,7 @@ sandbox:
 test:
 	go test -parallel 6 -timeout 60m $(TESTFLAGS) ./...
 
-# Creates billable resources with your credentials. See docs/live-tests.md.
+# Creates billable resources with your credentials. See docs/contributing/live-tests.md.
 testacc-live:
 	INORDER_LIVE=1 go test -count 1 -v -timeout 8h $(TESTFLAGS) ./internal/testing/live
 

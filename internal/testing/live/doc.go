@@ -1,3 +1,3 @@
 // Package live tests the clouds, and the provider on them. With INORDER_LIVE=1 it runs on real
-// accounts; without, the same code runs on the simulator. See docs/live-tests.md.
+// accounts; without, the same code runs on the simulator. See docs/contributing/live-tests.md.
 package live

@@ -21,7 +21,7 @@ func TestThePageListsEveryCheck(t *testing.T) {
 		slices.Sort(names)
 		return slices.Compact(names)
 	}
-	const page = "../../../docs/live-tests.md"
+	const page = "../../../docs/contributing/live-tests.md"
 	parts := ""
 	for _, p := range assumptions {
 		parts += "|" + p.name

@@ -81,7 +81,7 @@ func newSuite(t *testing.T) *suite {
 	}
 	if isLive() {
 		if os.Getenv(subscriptionVariable)+os.Getenv(projectVariable) == "" {
-			t.Fatalf("A live run needs %s for Azure, %s for Google Cloud, or both. See docs/live-tests.md.", subscriptionVariable, projectVariable)
+			t.Fatalf("A live run needs %s for Azure, %s for Google Cloud, or both. See docs/contributing/live-tests.md.", subscriptionVariable, projectVariable)
 		}
 		ctx, stop := signal.NotifyContext(s.ctx, os.Interrupt)
 		context.AfterFunc(ctx, stop) // so that a second Ctrl-C ends the process
