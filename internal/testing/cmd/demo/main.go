@@ -21,6 +21,7 @@ type scene struct {
 
 var scenes = []scene{
 	{"nsg", "An NSG rule inserted among others, in one write", nsgScene},
+	{"rename", "A rename refused, then applied with no write", renameScene},
 	{"gke", "A GKE version that reaches every node pool", gkeScene},
 	{"traffic", "A plan that says which traffic changes", trafficScene},
 	{"lb", "NAT rules released before they are claimed", lbScene},
