@@ -7,6 +7,7 @@ linters:
     - durationcheck
     - errorlint
     - gocritic
+    - lll
     - makezero
     - misspell
     - nilerr
@@ -17,15 +18,24 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
-    # Imports run one way: provider -> resources -> azure, google -> plan.
+    lll:
+      line-length: 120
+    # Imports run one way: provider -> a resource -> its cloud -> its plan.
     depguard:
       rules:
         planners:
-          files: ["**/internal/plan/**", "!$test"]
+          files:
+            - "**/internal/resources/*/plan/**"
+            - "**/internal/cloudid/**"
+            - "**/internal/finding/**"
+            - "!$test"
           list-mode: strict
           allow:
             - $gostd
-            - github.com/inorder/terraform-provider-inorder/internal/plan
+            - github.com/inorder/terraform-provider-inorder/internal/cloudid
+            - github.com/inorder/terraform-provider-inorder/internal/finding
+            - github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan
+            - github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan
             - github.com/hashicorp/go-version
             - go4.org/netipx
           deny:
@@ -34,26 +44,55 @@ linters:
             - { pkg: net/http, desc: planners are pure }
             - { pkg: os, desc: planners are pure }
         clouds:
-          files: ["**/internal/azure/**", "**/internal/google/**", "!$test"]
+          files: ["**/internal/resources/*/cloud/**", "!$test"]
           deny:
-            - { pkg: github.com/hashicorp/terraform-plugin-framework, desc: Terraform's types stay in resources }
-            - { pkg: github.com/inorder/terraform-provider-inorder/internal/resources, desc: imports run one way }
-            - { pkg: github.com/inorder/terraform-provider-inorder/internal/provider, desc: imports run one way }
-        product:
+            - { pkg: github.com/hashicorp/terraform-plugin-framework, desc: Terraform's types stay above }
+            - { pkg: github.com/hashicorp/terraform-plugin-go, desc: Terraform's types stay above }
+            - { pkg: github.com/inorder/terraform-provider-inorder/internal/resources/kit, desc: imports run one way }
+        shared:
           files:
             - "**/internal/await/**"
             - "**/internal/azure/**"
             - "**/internal/google/**"
-            - "**/internal/provider/**"
             - "**/internal/rawjson/**"
-            - "**/internal/resources/**"
+            - "**/internal/resources/kit/**"
             - "**/internal/transport/**"
             - "!$test"
           deny:
-            - { pkg: github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim, desc: the product has no test mode }
-            - { pkg: github.com/inorder/terraform-provider-inorder/internal/testing/sandbox, desc: the product has no test mode }
+            - { pkg: github.com/inorder/terraform-provider-inorder/internal/resources/, desc: shared code knows no resource }
+            - { pkg: github.com/inorder/terraform-provider-inorder/internal/provider, desc: imports run one way }
+        resources:
+          files: ["**/internal/resources/*/*.go", "!**/internal/resources/kit/**", "!**/internal/resources/poolzones/**", "!$test"]
+          deny:
+            - { pkg: github.com/hashicorp/terraform-plugin-framework/diag, desc: the kit chooses between error and warning }
+            - { pkg: sync, desc: the kit holds the locks }
+        gkeclusterversion:
+          files: ["**/internal/resources/**", "!**/internal/resources/gkeclusterversion/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion, desc: no resource imports another }]
+        lbbindings:
+          files: ["**/internal/resources/**", "!**/internal/resources/lbbindings/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings, desc: no resource imports another }]
+        networkcleanup:
+          files: ["**/internal/resources/**", "!**/internal/resources/networkcleanup/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup, desc: no resource imports another }]
+        nsgruleset:
+          files: ["**/internal/resources/**", "!**/internal/resources/nsgruleset/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset, desc: no resource imports another }]
+        poolzones:
+          files: ["**/internal/resources/**", "!**/internal/resources/poolzones/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/poolzones, desc: no resource imports another }]
+        urlmaproutes:
+          files: ["**/internal/resources/**", "!**/internal/resources/urlmaproutes/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes, desc: no resource imports another }]
+        vmrollout:
+          files: ["**/internal/resources/**", "!**/internal/resources/vmrollout/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout, desc: no resource imports another }]
+        product:
+          files: ["!**/internal/testing/**", "!$test"]
+          deny:
+            - { pkg: github.com/inorder/terraform-provider-inorder/internal/testing, desc: the product has no test mode }
         simulator:
-          files: ["**/internal/testing/cloudsim/**", "!**/internal/testing/cmd/**", "!$test"]
+          files: ["**/internal/testing/cloudsim/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
