@@ -1,12 +1,13 @@
-// Package protocol plays Terraform's part for one resource, through the provider protocol and
-// inside the test process. A step takes milliseconds, which suits tests that need thousands.
-// Like Terraform, it starts a new provider for each plan and each apply.
+// Package protocol plays Terraform's part for the instances of one resource type, through the provider
+// protocol and inside the test process. A step takes milliseconds, which suits tests that need
+// thousands. Like Terraform, it starts a new provider for each plan and each apply.
 package protocol
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"sync"
 
@@ -24,7 +25,9 @@ import (
 // ErrInconsistent is a provider's breach of the protocol, which Terraform reports as its bug.
 var ErrInconsistent = errors.New("the provider is inconsistent")
 
-func newServer() tfprotov6.ProviderServer { return providerserver.NewProtocol6(provider.New("test"))() }
+func newServer() tfprotov6.ProviderServer {
+	return providerserver.NewProtocol6(provider.New("test"))()
+}
 
 var schemas = sync.OnceValue(func() *tfprotov6.GetProviderSchemaResponse {
 	resp, err := newServer().GetProviderSchema(context.Background(), &tfprotov6.GetProviderSchemaRequest{})
@@ -33,18 +36,23 @@ var schemas = sync.OnceValue(func() *tfprotov6.GetProviderSchemaResponse {
 	return resp
 })
 
-// start returns a provider that is configured for sim.
-func start(ctx context.Context, sim *cloudsim.Sim) tfprotov6.ProviderServer {
-	server := newServer()
-	resp, err := server.ConfigureProvider(ctx, &tfprotov6.ConfigureProviderRequest{Config: pack(encode(schemas().Provider.ValueType(), Config{
+// start returns a provider that is configured for sim, and with the arguments given.
+func start(ctx context.Context, sim *cloudsim.Sim, arguments Config) tfprotov6.ProviderServer {
+	config := Config{
 		"azure": Config{
-			"metadata_host": sim.AzureHost(), "tenant_id": azure.Tenant, "client_id": azure.ClientID, "client_secret": azure.ClientSecret,
+			"metadata_host": sim.AzureHost(), "tenant_id": azure.Tenant,
+			"client_id": azure.ClientID, "client_secret": azure.ClientSecret,
 		},
 		"google": Config{
 			"access_token": google.Token, "container_custom_endpoint": sim.GoogleURL() + "/v1/",
 			"compute_custom_endpoint": sim.GoogleURL() + google.ComputePath,
 		},
-	}, true))})
+	}
+	maps.Copy(config, arguments)
+	server := newServer()
+	resp, err := server.ConfigureProvider(ctx, &tfprotov6.ConfigureProviderRequest{
+		Config: pack(encode(schemas().Provider.ValueType(), config, true)),
+	})
 	must(err)
 	must(new(Diagnostics).add(resp.Diagnostics))
 	return server
@@ -90,9 +98,11 @@ func (d *Diagnostics) add(diagnostics []*tfprotov6.Diagnostic) error {
 
 // ReadData validates and reads a data source.
 func ReadData(ctx context.Context, sim *cloudsim.Sim, typeName string, config Config) (core.Doc, error) {
-	server, t := start(ctx, sim), schemas().DataSourceSchemas[typeName].ValueType()
+	server, t := start(ctx, sim, nil), schemas().DataSourceSchemas[typeName].ValueType()
 	packed := pack(encode(t, config, true))
-	valid, err := server.ValidateDataResourceConfig(ctx, &tfprotov6.ValidateDataResourceConfigRequest{TypeName: typeName, Config: packed})
+	valid, err := server.ValidateDataResourceConfig(ctx, &tfprotov6.ValidateDataResourceConfigRequest{
+		TypeName: typeName, Config: packed,
+	})
 	must(err)
 	if err := new(Diagnostics).add(valid.Diagnostics); err != nil {
 		return nil, err
@@ -103,5 +113,6 @@ func ReadData(ctx context.Context, sim *cloudsim.Sim, typeName string, config Co
 }
 
 func inconsistent(what string, planned, actual tftypes.Value) error {
-	return fmt.Errorf("%w: %s\nplanned: %s\nactual:  %s", ErrInconsistent, what, decode(planned).JSON(), decode(actual).JSON())
+	return fmt.Errorf("%w: %s\nplanned: %s\nactual:  %s",
+		ErrInconsistent, what, decode(planned).JSON(), decode(actual).JSON())
 }
