@@ -5,6 +5,7 @@ package resources_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
@@ -30,7 +31,10 @@ func TestNSGRuleSetPromises(t *testing.T) {
 	}
 	acctest.Promises(t, acctest.Subject{
 		Type: ruleSetType, Cloud: cloudsim.Azure, Label: "rg/master",
-		Seed: func(sim *cloudsim.Sim) { sim.Azure.AddNSG("master", ruleSetOddRule()) },
+		Seed: func(sim *cloudsim.Sim) {
+			sim.Azure.AddNSG("master", ruleSetOddRule())
+			sim.Azure.AddNSG("other")
+		},
 
 		Before:  body(`["ssh", "web"]`, ssh+web),
 		After:   body(`["web", "app", "ssh"]`, ssh+web+ruleSetHCLRule("app", "8080", "")),
@@ -83,5 +87,43 @@ func TestNSGRuleSetPromises(t *testing.T) {
 			sim.Azure.PutRule(ruleSetNSG, azure.Rule("web", "Inbound", "Allow", 110, "80")).Must()
 		},
 		Vanish: func(sim *cloudsim.Sim) { sim.Azure.Vanish(ruleSetNSG) },
+
+		Keys:          []string{"ssh", "web"},
+		UnknownParent: strings.Replace(body(`["ssh", "web"]`, ssh+web), ruleSetNSG, ruleSetNSG+"${local.later}", 1),
+		Recreate: func(sim *cloudsim.Sim) {
+			sim.Azure.Vanish(ruleSetNSG)
+			sim.Azure.AddNSG("master", ruleSetOddRule())
+		},
+		Entries: &acctest.Entries{
+			Parent: ruleSetNSG, OtherParent: azure.NSGID("other"), Keys: [3]string{"a", "b", "c"},
+			Body: ruleSetEntries("22"), Changed: ruleSetEntries("23"), History: ruleSetHistory,
+			Removal: cloudsim.Ours(cloudsim.Write).To(ruleSetNSG + "$"), ReleaseAndAdopt: true,
+		},
 	})
+}
+
+// ruleSetEntries declares ordered rules for port 22, but the first for firstPort.
+func ruleSetEntries(firstPort string) func(string, []string) string {
+	return func(nsg string, names []string) string {
+		rules := ruleSetHCLRule(names[0], firstPort, "")
+		for _, name := range names[1:] {
+			rules += ruleSetHCLRule(name, "22", "")
+		}
+		order := strings.Join(names, `", "`)
+		return fmt.Sprintf("network_security_group_id = %q\norder = [\"%s\"]\nrules = {\n%s}", nsg, order, rules)
+	}
+}
+
+func ruleSetHistory(sim *cloudsim.Sim, nsg string) acctest.History {
+	var history acctest.History
+	for _, commit := range sim.Azure.History(nsg + "$") {
+		rules := map[string]string{}
+		for _, rule := range commit.Doc.List("properties.securityRules") {
+			if name := rule.Str("name"); !strings.HasPrefix(name, "x-") {
+				rules[name] = fmt.Sprint(rule.Str("properties.destinationPortRange"), " at ", rule.Int("properties.priority"))
+			}
+		}
+		history = append(history, rules)
+	}
+	return history
 }

@@ -87,7 +87,8 @@ func cleanEnvironment(dir string) error {
 	}
 	certificate := filepath.Join(dir, "cloudsim.pem")
 	for name, value := range map[string]string{
-		"SSL_CERT_FILE": certificate, "ARM_USE_CLI": "false", "GOOGLE_APPLICATION_CREDENTIALS": filepath.Join(dir, "no-such-file.json"),
+		"SSL_CERT_FILE": certificate, "ARM_USE_CLI": "false",
+		"GOOGLE_APPLICATION_CREDENTIALS": filepath.Join(dir, "no-such-file.json"),
 	} {
 		if err := os.Setenv(name, value); err != nil {
 			return fmt.Errorf("setting %s: %w", name, err)
@@ -123,4 +124,20 @@ func Sim(t testing.TB) *cloudsim.Sim {
 	sim := cloudsim.Start()
 	t.Cleanup(sim.Close)
 	return sim
+}
+
+// RepoPath returns the path of a file or folder, given from the repository's root.
+func RepoPath(t testing.TB, elements ...string) string {
+	t.Helper()
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return filepath.Join(dir, filepath.Join(elements...))
+		}
+	}
+	t.Fatal("no folder above the test holds a go.mod")
+	return ""
 }

@@ -48,7 +48,46 @@ type Subject struct {
 	Vanish func(*cloudsim.Sim)
 	// Label is how messages name the parent object, or the part of it that is written first.
 	Label string
+
+	// Keys are the entries that Before declares, as a refusal names them. It is nil for a resource
+	// that gives nothing up when it is destroyed, whose rename therefore needs no refusal.
+	Keys []string
+	// UnknownParent means Before, with the parent's id hanging on local.later. It is required.
+	UnknownParent string
+	// Recreate deletes the parent and makes it again under its id, without what Before made.
+	// It is nil if Before makes nothing. Recreated checks that all is back; if nil, Kept does.
+	Recreate  func(*cloudsim.Sim)
+	Recreated func(*cloudsim.Sim) error
+	// Conflicts each make a live check of the applied Before fail: another owner takes a pinned
+	// priority, or a validation call answers 503. The plan must warn, and destroy must work.
+	Conflicts []func(*cloudsim.Sim)
+	// Entries is nil unless a configuration can add and drop entries one by one.
+	Entries *Entries
 }
+
+// Entries lets the tests write configurations of their own, and follow each entry in the cloud.
+type Entries struct {
+	// Parent is the id of Before's parent, as the provider's release argument takes it.
+	// OtherParent is a second one that Seed builds, or empty if the resource cannot move.
+	Parent, OtherParent string
+	// Keys are three entries. Any of them must be valid together, in one resource or in several,
+	// and adding or dropping one must not change the others.
+	Keys [3]string
+	// Body declares the entries with those keys on the parent with that id.
+	Body func(parent string, keys []string) string
+	// Changed is Body with other content for the first of the keys. It is nil if entries have none.
+	Changed func(parent string, keys []string) string
+	// History returns the entries on a parent, other owners' left out, in every state so far.
+	History func(sim *cloudsim.Sim, parent string) History
+	// Removal picks the writes that take entries off Parent in a move to OtherParent. It is nil
+	// if there is no such move, or if the writes that add the entries also remove them.
+	Removal cloudsim.Match
+	// ReleaseAndAdopt says that the resource has those two arguments. It needs Changed.
+	ReleaseAndAdopt bool
+}
+
+// actsOnDestroy reports whether destroying the resource is its work, rather than undoing it.
+func (s Subject) actsOnDestroy() bool { return s.After == "" }
 
 func (s Subject) address() string { return s.Type + ".it" }
 

@@ -11,11 +11,15 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
 )
 
+const stateFile = "terraform.tfstate"
+
 // Terraform is a workspace whose methods fail the test when a command does not end as they say.
 type Terraform struct {
 	*sandbox.Workspace
 	Sim *cloudsim.Sim
 	t   testing.TB
+	// serial says whether the last ApplySaved ran with -parallelism=1.
+	serial bool
 }
 
 // New returns a workspace with a simulator of its own.
@@ -74,6 +78,21 @@ func (tf *Terraform) Apply(args ...string) Result {
 	return tf.Exits(0, "apply", append([]string{"-auto-approve"}, args...)...)
 }
 
+// ApplySaved saves a plan, with args, and applies it. Both must succeed, and the Result has the
+// output of both. The first call and every second one after it run with -parallelism=1.
+func (tf *Terraform) ApplySaved(args ...string) Result {
+	tf.t.Helper()
+	tf.serial = !tf.serial
+	parallelism := "-parallelism=10"
+	if tf.serial {
+		parallelism = "-parallelism=1"
+	}
+	plan := tf.Exits(0, "plan", append([]string{parallelism, "-out=saved"}, args...)...)
+	result := tf.Apply(parallelism, "saved")
+	result.Output = plan.Output + result.Output
+	return result
+}
+
 // ApplyFails plans and applies, and must fail.
 func (tf *Terraform) ApplyFails(args ...string) Result {
 	tf.t.Helper()
@@ -114,7 +133,7 @@ func (tf *Terraform) State(address string) core.Doc {
 			Instances  []struct{ Attributes core.Doc }
 		}
 	}
-	if text, err := os.ReadFile(filepath.Join(tf.Dir, "terraform.tfstate")); err == nil && len(text) > 0 {
+	if text, err := os.ReadFile(filepath.Join(tf.Dir, stateFile)); err == nil && len(text) > 0 {
 		if err := json.Unmarshal(text, &state); err != nil {
 			tf.t.Fatal(err)
 		}

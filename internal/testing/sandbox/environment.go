@@ -12,5 +12,7 @@ var cloudPrefixes = []string{
 
 // IsCloudVariable reports whether an entry of os.Environ could lead a provider to a real account.
 func IsCloudVariable(entry string) bool {
-	return slices.ContainsFunc(cloudPrefixes, func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(entry), prefix) })
+	return slices.ContainsFunc(cloudPrefixes, func(prefix string) bool {
+		return strings.HasPrefix(strings.ToUpper(entry), prefix)
+	})
 }

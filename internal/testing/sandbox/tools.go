@@ -72,14 +72,20 @@ func findCLI(ctx context.Context) (string, error) {
 		return "", err
 	}
 	cache = filepath.Join(cache, "inorder", "terraform-"+terraformVersion)
-	installed := fs.Version{Product: product.Terraform, Constraints: version.MustConstraints(version.NewConstraint(">= 1.11")), ExtraPaths: []string{cache}}
+	installed := fs.Version{
+		Product: product.Terraform, ExtraPaths: []string{cache},
+		Constraints: version.MustConstraints(version.NewConstraint(">= 1.11")),
+	}
 	if cli, err := installed.Find(ctx); err == nil {
 		return cli, nil
 	}
 	fmt.Fprintf(os.Stderr, "Found no Terraform 1.11 or later. Fetching %s into %s.\n", terraformVersion, cache)
 	cli, err := fetchInto(cache, func(dir string) (string, error) {
 		// The default timeout, 30 s, is too short for a slow link.
-		release := releases.ExactVersion{Product: product.Terraform, Version: version.Must(version.NewVersion(terraformVersion)), InstallDir: dir, Timeout: 15 * time.Minute}
+		release := releases.ExactVersion{
+			Product: product.Terraform, Version: version.Must(version.NewVersion(terraformVersion)),
+			InstallDir: dir, Timeout: 15 * time.Minute,
+		}
 		return release.Install(ctx)
 	})
 	if err != nil {

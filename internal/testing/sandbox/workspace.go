@@ -49,7 +49,7 @@ func New(dir string, tools Tools, sim *cloudsim.Sim) (*Workspace, error) {
 		fmt.Fprintf(&overrides, "    %q = %q\n", source, dir)
 	}
 	return w, errors.Join(
-		w.WriteFile(".home/cli.tfrc", fmt.Sprintf("provider_installation {\n  dev_overrides {\n%s  }\n}\n", overrides.String())),
+		w.WriteFile(".home/cli.tfrc", "provider_installation {\n  dev_overrides {\n"+overrides.String()+"  }\n}\n"),
 		w.WriteFile(".home/cloudsim.pem", string(cloudsim.CertificatePEM())),
 		w.WriteFile("versions.tf", versions),
 	)
@@ -91,14 +91,16 @@ type Result struct {
 	Process *os.ProcessState
 }
 
-var overrideNotice = regexp.MustCompile(`(?s)\n?Warning: Provider development overrides are in effect.*?published\s+releases\.\n`)
+var overrideNotice = regexp.MustCompile(
+	`(?s)\n?Warning: Provider development overrides are in effect.*?published\s+releases\.\n`)
 
 // NewResult is the Result of a command that has ended with err.
 func NewResult(cmd *exec.Cmd, output string, err error) Result {
 	if cmd.ProcessState == nil {
 		output = err.Error()
 	}
-	return Result{Output: overrideNotice.ReplaceAllString(output, ""), Code: cmd.ProcessState.ExitCode(), Process: cmd.ProcessState}
+	output = overrideNotice.ReplaceAllString(output, "")
+	return Result{Output: output, Code: cmd.ProcessState.ExitCode(), Process: cmd.ProcessState}
 }
 
 // Says reports whether the output holds phrase, wherever Terraform broke its lines.
