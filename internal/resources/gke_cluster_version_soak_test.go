@@ -16,7 +16,7 @@ import (
 func TestSoakGKEClusterVersion(t *testing.T) {
 	soak.Run(t, soak.Scenario{
 		Type: gkeType, Cloud: cloudsim.Google, Failures: []string{google.GKEStockout, google.GKEQuietFailure}, New: newGKEWorld,
-		Invalid: protocol.Config{"version": "latest"}, RedoesFailures: true,
+		Invalid: protocol.Config{"version": "latest"}, RedoesFailures: true, NoEntries: true,
 	})
 }
 

@@ -1,0 +1,132 @@
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
+)
+
+// step applies a module under faults. If they gave it reason to stop, or let others act after it,
+// one apply without faults must finish the job. afterPlan may be nil.
+func (r *run) step(ctx context.Context, module protocol.Module, afterPlan func()) error {
+	plan, err := r.plan(ctx, module)
+	if err != nil {
+		return err
+	}
+	if afterPlan != nil {
+		afterPlan()
+	}
+	// kill -9 between the halves of a replacement loses the record of what the entries were.
+	mayKill := module.Replace == nil && !r.workspace.Tainted(r.first)
+	before, faults := *r.workspace, r.injectFaults()
+	if faults.kill != nil && mayKill {
+		err = r.workspace.ApplyKilled(ctx, plan, faults.kill, faults.killAfterServing)
+	} else {
+		err = r.workspace.Apply(ctx, plan)
+	}
+	faults.clear()
+	r.killed = errors.Is(err, protocol.ErrKilled)
+	r.tell("faults: %v\napply: %v", faults.names, err)
+	if err != nil && !faults.explain(err) {
+		return fmt.Errorf("the apply should have got through its faults: %w", err)
+	}
+	for name := range module.Resources {
+		if before.State(name) != nil && r.workspace.State(name) == nil && !plan.Replaces(name) {
+			return fmt.Errorf("the apply removed %s from state", name)
+		}
+	}
+	if err := r.discreet(); err != nil {
+		return err
+	}
+	if faults.failure.Load() {
+		// An operation that is doomed but still running would rightly fail the next apply too.
+		r.sim.Settle()
+		r.failed = true
+	}
+	if err != nil && !r.killed && r.split != nil && module.Resources != nil && r.rng.IntN(3) == 0 {
+		return errAbandoned
+	}
+	if err != nil || faults.rival.Load() {
+		if err := r.finish(ctx, module); err != nil {
+			return fmt.Errorf("the next apply did not finish the job: %w", err)
+		}
+	}
+	r.sim.Settle()
+	r.configs = module.Resources
+	return r.settled(ctx)
+}
+
+// finish applies a module again. A deposed object may get the plan refused, and then the
+// refusal's advice must work.
+func (r *run) finish(ctx context.Context, module protocol.Module) error {
+	module = known(module)
+	module.Replace = nil
+	plan, err := r.plan(ctx, module)
+	if err != nil && r.workspace.HasDeposed() && strings.Contains(err.Error(), acctest.GivenUp) {
+		module.Provider, err = advisedProvider(err)
+		if err == nil {
+			plan, err = r.plan(ctx, module)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return r.workspace.Apply(ctx, plan)
+}
+
+func advisedProvider(refusal error) (protocol.Config, error) {
+	release, err := acctest.ProviderRelease(refusal.Error())
+	return protocol.Config{"release": release}, err
+}
+
+// plan must succeed and write nothing.
+func (r *run) plan(ctx context.Context, module protocol.Module) (*protocol.Plan, error) {
+	started := time.Now()
+	plan, err := r.workspace.Plan(ctx, module)
+	if err != nil {
+		return nil, fmt.Errorf("a valid plan failed: %w", err)
+	}
+	for _, write := range r.sim.Writes() {
+		// A killed provider's last requests may arrive late.
+		if write.Time.After(started) && !r.killed {
+			return nil, fmt.Errorf("a plan wrote: %v", write)
+		}
+	}
+	return plan, nil
+}
+
+// settled checks that the next plan is empty, however the cloud spells its replies.
+func (r *run) settled(ctx context.Context) error {
+	respell := r.rng.IntN(2) == 0
+	r.sim.Azure.Respell(respell)
+	r.sim.Google.Respell(respell)
+	plan, err := r.plan(ctx, r.module())
+	if err != nil || plan.Empty() {
+		return err
+	}
+	for _, name := range []string{r.first, r.second} {
+		r.tell("%s\nstate:   %s\nplanned: %s", name, r.workspace.State(name).JSON(), plan.PlannedFor(name).JSON())
+	}
+	return errors.New("the next plan is not empty")
+}
+
+// discreet checks that no secret has got out and no other cloud was asked.
+func (r *run) discreet() error {
+	text := r.workspace.Diagnostics.String() + r.workspace.State(r.first).JSON() + r.workspace.State(r.second).JSON()
+	for _, secret := range cloudsim.Secrets() {
+		if strings.Contains(text, secret) {
+			return fmt.Errorf("the secret %q is in a diagnostic or in state", secret)
+		}
+	}
+	others := r.sim.Requests(func(request cloudsim.Request) bool { return request.Cloud != r.Cloud })
+	if len(others) > 0 {
+		return fmt.Errorf("requests went beyond %s: %v", r.Cloud, others)
+	}
+	return nil
+}
