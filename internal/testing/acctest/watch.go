@@ -27,9 +27,9 @@ func (w watch) steady(keys ...string) watch {
 	return w.want(w.since().Steady(keys...))
 }
 
-func (w watch) holds(keys ...string) watch {
+func (w watch) holds(keys ...string) {
 	w.tf.t.Helper()
-	return w.want(w.since().Holds(keys...))
+	w.want(w.since().Holds(keys...))
 }
 
 // changed checks that an entry has other content now, and was never missing.
