@@ -1,11 +1,10 @@
-// Package azure reads and changes Azure resources through Resource Manager.
+// Package azure signs in to Resource Manager and makes calls there, raw or through the SDKs.
 package azure
 
 import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,11 +18,9 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
-
-// networkAPI is the Microsoft.Network version that armnetwork's models describe.
-const networkAPI = "2025-05-01"
 
 // Client talks to one Azure cloud. It looks for no credential until its first request.
 type Client struct {
@@ -35,6 +32,7 @@ type Client struct {
 }
 
 type session struct {
+	cloud    cloud.Configuration
 	endpoint *url.URL
 	pipeline runtime.Pipeline
 }
@@ -63,19 +61,23 @@ func (c *Client) connect(ctx context.Context) (*session, error) {
 		return nil, fmt.Errorf("reading the Resource Manager endpoint: %w", err)
 	}
 	// The SDK would resend any write, a reimage included. Callers look first, then resend.
-	options := azcore.ClientOptions{Cloud: environment, Retry: policy.RetryOptions{MaxRetries: -1}, Transport: transport.SignInClient(c.http)}
+	options := azcore.ClientOptions{
+		Cloud: environment, Retry: policy.RetryOptions{MaxRetries: -1}, Transport: transport.SignInClient(c.http),
+	}
 	credential, err := newCredential(settings, options)
 	if err != nil {
 		return nil, err
 	}
 	options.Transport = c.http
 	pipeline, err := armruntime.NewPipeline("inorder", "v1", credential,
-		runtime.PipelineOptions{PerCall: []policy.Policy{endpointOnly{endpoint}}},
-		&arm.ClientOptions{ClientOptions: options, AuxiliaryTenants: settings.AuxiliaryTenantIDs, DisableRPRegistration: true})
+		runtime.PipelineOptions{PerCall: []policy.Policy{endpointOnly{endpoint}, pinnedVersion{}, replyCheck{}}},
+		&arm.ClientOptions{
+			ClientOptions: options, AuxiliaryTenants: settings.AuxiliaryTenantIDs, DisableRPRegistration: true,
+		})
 	if err != nil {
 		return nil, err
 	}
-	c.session = &session{endpoint: endpoint, pipeline: pipeline}
+	c.session = &session{cloud: environment, endpoint: endpoint, pipeline: pipeline}
 	return c.session, nil
 }
 
@@ -89,21 +91,20 @@ func (p endpointOnly) Do(req *policy.Request) (*http.Response, error) {
 	return req.Next()
 }
 
-// request is one call to Resource Manager.
-type request struct {
-	method     string
-	id         ID
-	action     string // a last path segment, such as "reimage"
-	apiVersion string
-	query      url.Values
-	etag       string // sent as If-Match
-	body       any    // encoded as JSON unless nil
+// Request is a raw call to Resource Manager: a whole-object write, or the read that it starts from.
+type Request struct {
+	Method string
+	ID     cloudid.Azure
+	Action string // the rest of the path, such as "reimage"
+	Query  url.Values
+	ETag   string // sent as If-Match
+	Body   any    // encoded as JSON unless nil
 }
 
-// get reads a resource into out, which is anything that JSON decodes into.
-func (c *Client) get(ctx context.Context, r request, out any) error {
-	r.method = http.MethodGet
-	return await.Read(ctx, "Azure to answer for "+r.id.Label(), func() error {
+// Get reads a resource into out, which is anything that JSON decodes into.
+func (c *Client) Get(ctx context.Context, r Request, out any) error {
+	r.Method = http.MethodGet
+	return await.Read(ctx, "Azure to answer for "+r.ID.Label(), func() error {
 		resp, _, err := c.send(ctx, r)
 		if err != nil {
 			return err
@@ -112,38 +113,33 @@ func (c *Client) get(ctx context.Context, r request, out any) error {
 		if err != nil {
 			return transport.Classify(err)
 		}
-		if len(body) == 0 {
-			return await.Fault(fmt.Errorf("the reply for %s is empty", r.id.Label()), 0)
-		}
 		if err := json.Unmarshal(body, out); err != nil {
-			return fmt.Errorf("decoding %s: %w", r.id.Label(), err)
+			return fmt.Errorf("decoding %s: %w", r.ID.Label(), err)
 		}
 		return nil
 	})
 }
 
 // send makes a request exactly once.
-func (c *Client) send(ctx context.Context, r request) (*http.Response, *session, error) {
+func (c *Client) send(ctx context.Context, r Request) (*http.Response, *session, error) {
 	s, err := c.connect(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	address := strings.TrimSuffix(s.endpoint.String(), "/") + r.id.path()
-	if r.action != "" {
-		address += "/" + r.action
+	address := strings.TrimSuffix(s.endpoint.String(), "/") + r.ID.Path()
+	if r.Action != "" {
+		address += "/" + r.Action
 	}
-	query := url.Values{"api-version": {r.apiVersion}}
-	maps.Copy(query, r.query)
-	req, err := runtime.NewRequest(ctx, r.method, address+"?"+query.Encode())
+	req, err := runtime.NewRequest(ctx, r.Method, address+"?"+r.Query.Encode())
 	if err != nil {
 		return nil, nil, err
 	}
 	req.Raw().Header.Set("Accept", "application/json")
-	if r.etag != "" {
-		req.Raw().Header.Set("If-Match", r.etag)
+	if r.ETag != "" {
+		req.Raw().Header.Set("If-Match", r.ETag)
 	}
-	if r.body != nil {
-		if err := runtime.MarshalAsJSON(req, r.body); err != nil {
+	if r.Body != nil {
+		if err := runtime.MarshalAsJSON(req, r.Body); err != nil {
 			return nil, nil, err
 		}
 	}

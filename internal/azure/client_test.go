@@ -36,14 +36,15 @@ func (l loopbackOnly) RoundTrip(req *http.Request) (*http.Response, error) {
 // clientRig is a simulator with one NSG.
 type clientRig struct {
 	*cloudsim.Sim
-	nsg  request
+	nsg  Request
 	seen func(*http.Request)
 }
 
 func newClientRig(t *testing.T) *clientRig {
 	sim := cloudsim.Start()
 	t.Cleanup(sim.Close)
-	return &clientRig{Sim: sim, nsg: request{id: ID{sim.Azure.AddNSG("nsg")}, apiVersion: networkAPI}, seen: func(*http.Request) {}}
+	id := mustParse(t, sim.Azure.AddNSG("nsg"), "Microsoft.Network/networkSecurityGroups")
+	return &clientRig{Sim: sim, nsg: Request{ID: id}, seen: func(*http.Request) {}}
 }
 
 func (r *clientRig) client(settings Settings) *Client {
@@ -56,10 +57,10 @@ func (r *clientRig) client(settings Settings) *Client {
 
 func (r *clientRig) put(t *testing.T) error {
 	write := r.nsg
-	write.method, write.body = http.MethodPut, map[string]string{"location": simazure.Location}
+	write.Method, write.Body = http.MethodPut, map[string]string{"location": simazure.Location}
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	_, err := r.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret}).run(ctx, write)
+	_, err := r.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret}).Run(ctx, write)
 	return err
 }
 
@@ -153,7 +154,7 @@ func TestAnEmptyReplyIsReadAgain(t *testing.T) {
 	rig := newClientRig(t)
 	rig.Intercept(cloudsim.By(core.Peer, cloudsim.Read), 1, func(cloudsim.Request, func() core.Reply) core.Reply { return core.OK(nil) })
 	client := rig.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret})
-	if err := client.get(t.Context(), rig.nsg, new(rawjson.Object)); err != nil {
+	if err := client.Get(t.Context(), rig.nsg, new(rawjson.Object)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -163,7 +164,7 @@ func TestOnlyAzuresOwnNotFoundCounts(t *testing.T) {
 		rig := newClientRig(t)
 		rig.Intercept(cloudsim.By(core.Peer, cloudsim.Read), 1, cloudsim.Refuse(404, code))
 		client := rig.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret})
-		if err := client.get(t.Context(), rig.nsg, new(rawjson.Object)); err == nil || IsNotFound(err) != gone {
+		if err := client.Get(t.Context(), rig.nsg, new(rawjson.Object)); err == nil || IsNotFound(err) != gone {
 			t.Errorf("%q: %v", code, err)
 		}
 	}

@@ -40,17 +40,17 @@ func TestAnOutageWhenTheTokenExpiresIsWaitedOut(t *testing.T) {
 			})
 			end := rig.Intercept(tokenRequest, cloudsim.Always, c.fault)
 			client := rig.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret})
-			if err := client.get(t.Context(), rig.nsg, new(rawjson.Object)); err != nil {
+			if err := client.Get(t.Context(), rig.nsg, new(rawjson.Object)); err != nil {
 				t.Fatal(err)
 			}
 			write := rig.nsg
-			write.method, write.body = http.MethodPut, map[string]string{"location": simazure.Location}
+			write.Method, write.Body = http.MethodPut, map[string]string{"location": simazure.Location}
 			// The write was not sent, so it must not be left in doubt.
-			if _, err := client.run(t.Context(), write); err == nil || await.IsTransient(err) != c.wait || await.IsFault(err) || await.RetryAfter(err) != c.after {
+			if _, err := client.Run(t.Context(), write); err == nil || await.IsTransient(err) != c.wait || await.IsFault(err) || await.RetryAfter(err) != c.after {
 				t.Fatalf("transient %t, fault %t, after %v: %v", await.IsTransient(err), await.IsFault(err), await.RetryAfter(err), err)
 			}
 			end()
-			if _, err := client.run(t.Context(), write); err != nil {
+			if _, err := client.Run(t.Context(), write); err != nil {
 				t.Fatal(err)
 			}
 		})
@@ -83,7 +83,7 @@ func TestAnIssuersFailureIsMarkedAndQuotesNoToken(t *testing.T) {
 		} {
 			settings.TenantID = simazure.Tenant
 			rig := newClientRig(t)
-			rig.nsg.method = http.MethodGet
+			rig.nsg.Method = http.MethodGet
 			_, _, err := rig.client(settings).send(t.Context(), rig.nsg)
 			if err == nil || await.IsTransient(err) != c.wait || await.IsFault(err) || strings.Contains(err.Error(), "hidden") {
 				t.Errorf("%s, %s: transient %t: %v", method, name, await.IsTransient(err), err)
@@ -100,7 +100,7 @@ func TestASignInErrorQuotesNoTokenOfEitherSide(t *testing.T) {
 		rig := newClientRig(t)
 		rig.Intercept(tokenRequest, cloudsim.Always, func(cloudsim.Request, func() core.Reply) core.Reply { return reply })
 		settings := Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, UseOIDC: true, OIDCTokenFilePath: signInFile(t, "t", "hidden-assertion")}
-		if text := fmt.Sprint(rig.client(settings).get(t.Context(), rig.nsg, new(rawjson.Object))); !strings.Contains(text, want) || strings.Contains(text, "hidden") {
+		if text := fmt.Sprint(rig.client(settings).Get(t.Context(), rig.nsg, new(rawjson.Object))); !strings.Contains(text, want) || strings.Contains(text, "hidden") {
 			t.Error(text)
 		}
 	}
@@ -114,7 +114,7 @@ func TestTheSubscriptionPicksTheCLIsAccount(t *testing.T) {
 		"--tenant t":       {UseCLI: true, TenantID: "t"},
 	} {
 		rig := newClientRig(t)
-		err := rig.client(settings).get(t.Context(), rig.nsg, new(rawjson.Object))
+		err := rig.client(settings).Get(t.Context(), rig.nsg, new(rawjson.Object))
 		if args, _ := os.ReadFile(az + ".args"); err != nil || !strings.HasSuffix(string(args), "/ "+want+"\n") {
 			t.Errorf("want only %s in %s: %v", want, args, err)
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
@@ -54,6 +55,19 @@ func IsNotFound(err error) bool {
 var busyCodes = []string{
 	"AnotherOperationInProgress", "RetryableError", "RetryableErrorDueToAnotherOperation",
 	"ReferencedResourceNotProvisioned", "PreconditionFailed",
+}
+
+// classify turns an SDK's error into an Error, marked when waiting may cure it.
+func classify(err error) error {
+	failed, answered := errors.AsType[*azcore.ResponseError](err)
+	switch {
+	case !answered:
+		return transport.Classify(err)
+	case failed.StatusCode < http.StatusMultipleChoices:
+		// The SDK did not expect this kind of success, so the request may have been carried out.
+		return await.Fault(fmt.Errorf("the reply has the unexpected status HTTP %d", failed.StatusCode), 0)
+	}
+	return replyError(failed.RawResponse)
 }
 
 func replyError(resp *http.Response) error {

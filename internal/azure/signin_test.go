@@ -105,7 +105,7 @@ func TestEverySignInMethod(t *testing.T) {
 				}
 			}
 			c.TenantID, c.ClientID = simazure.Tenant, simazure.ClientID
-			if err := rig.client(c.Settings).get(t.Context(), rig.nsg, new(rawjson.Object)); err != nil {
+			if err := rig.client(c.Settings).Get(t.Context(), rig.nsg, new(rawjson.Object)); err != nil {
 				t.Fatal(err)
 			}
 			if !strings.Contains(sent, c.sent) || c.sent == "" && sent != "" {
@@ -131,7 +131,7 @@ func TestAFailedSignInNamesWhatWasTriedAndNoSecret(t *testing.T) {
 		{Settings{ClientSecret: secret, ClientSecretFilePath: signInFile(t, "s", "another")}, []string{"differ"}},
 	} {
 		c.TenantID, c.ClientID = simazure.Tenant, simazure.ClientID
-		text := fmt.Sprint(rig.client(c.Settings).get(t.Context(), rig.nsg, new(rawjson.Object)))
+		text := fmt.Sprint(rig.client(c.Settings).Get(t.Context(), rig.nsg, new(rawjson.Object)))
 		for _, want := range c.want {
 			if !strings.Contains(text, want) || strings.Contains(text, "wrong~secret") {
 				t.Errorf("want %q and no secret in:\n%s", want, text)

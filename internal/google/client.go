@@ -1,4 +1,4 @@
-// Package google reads and changes GKE and Compute Engine resources.
+// Package google signs in to Google Cloud and makes calls to GKE and Compute Engine.
 package google
 
 import (
@@ -24,17 +24,19 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
 
+// computeVersion is the dated version of Compute's API that the SDK asks for. A request that names
+// none gets the oldest, whose lists behave differently.
+const computeVersion = "2026-11-01"
+
 // Client talks to Google Cloud. It looks for no credential until its first request.
 type Client struct {
-	connect func() (*session, error)
-	// networks holds a *networkCustody for each network that a clean-up has met.
-	networks sync.Map
+	connect func() (*Services, error)
 }
 
-// session holds the SDK's services. Their calls never retry: pass their errors through classify.
-type session struct {
-	container *container.Service
-	compute   *compute.Service
+// Services are the SDK's. Their calls never retry; make them inside Read or Send.
+type Services struct {
+	Container *container.Service
+	Compute   *compute.Service
 	http      *http.Client
 	// fixedToken says that requests carry access_token itself.
 	fixedToken bool
@@ -42,19 +44,19 @@ type session struct {
 
 // NewClient returns a client that calls settings on first use.
 func NewClient(httpClient *http.Client, settings func() (Settings, error)) *Client {
-	return &Client{connect: sync.OnceValues(func() (*session, error) {
+	return &Client{connect: sync.OnceValues(func() (*Services, error) {
 		s, err := settings()
 		if err != nil {
 			return nil, err
 		}
-		return newSession(httpClient, s)
+		return newServices(httpClient, s)
 	})}
 }
 
 // containerVersion ends the google provider's endpoint; the SDK adds its own.
 var containerVersion = regexp.MustCompile(`/v1(beta1)?/$`)
 
-func newSession(base *http.Client, settings Settings) (*session, error) {
+func newServices(base *http.Client, settings Settings) (*Services, error) {
 	containerURL, err := parseEndpoint("container_custom_endpoint", cmp.Or(settings.ContainerEndpoint, "https://container.googleapis.com/v1/"))
 	if err != nil {
 		return nil, err
@@ -69,12 +71,12 @@ func newSession(base *http.Client, settings Settings) (*session, error) {
 	}
 	client := *base
 	client.Transport = &authorizer{next: base.Transport, tokens: tokens, endpoints: []*url.URL{containerURL, computeURL}, settings: settings}
-	s := &session{http: &client, fixedToken: settings.AccessToken != "" && settings.ImpersonateServiceAccount == ""}
-	if s.container, err = container.NewService(context.Background(), option.WithHTTPClient(s.http), option.WithLogger(noLog),
+	s := &Services{http: &client, fixedToken: settings.AccessToken != "" && settings.ImpersonateServiceAccount == ""}
+	if s.Container, err = container.NewService(context.Background(), option.WithHTTPClient(s.http), option.WithLogger(noLog),
 		option.WithEndpoint(containerVersion.ReplaceAllString(containerURL.String(), "/"))); err != nil {
 		return nil, err
 	}
-	s.compute, err = compute.NewService(context.Background(), option.WithHTTPClient(s.http), option.WithLogger(noLog),
+	s.Compute, err = compute.NewService(context.Background(), option.WithHTTPClient(s.http), option.WithLogger(noLog),
 		option.WithEndpoint(computeURL.String()))
 	return s, err
 }
@@ -87,7 +89,8 @@ func parseEndpoint(name, text string) (*url.URL, error) {
 	return endpoint, nil
 }
 
-// authorizer adds the token and the billing project to requests for the configured endpoints.
+// authorizer adds the token and the billing project to requests for the configured endpoints,
+// and checks that the replies are Google's.
 type authorizer struct {
 	next      http.RoundTripper
 	tokens    auth.TokenProvider
@@ -110,22 +113,29 @@ func (a *authorizer) RoundTrip(req *http.Request) (*http.Response, error) {
 		project, _, _ := strings.Cut(rest, "/")
 		req.Header.Set("X-Goog-User-Project", cmp.Or(a.settings.BillingProject, project))
 	}
-	return a.next.RoundTrip(req)
+	resp, err := a.next.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkReply(req, resp); err != nil {
+		return nil, err
+	}
+	return resp, nil
 }
 
-// read makes an SDK call that changes nothing, waiting out throttling and passing faults.
-func read[T any](ctx context.Context, c *Client, what string, call func(*session) (T, error)) (T, error) {
+// Read makes an SDK call that changes nothing, waiting out throttling and passing faults.
+func Read[T any](ctx context.Context, c *Client, what string, call func(*Services) (T, error)) (T, error) {
 	var result T
 	err := await.Read(ctx, "Google Cloud to answer for "+what, func() (err error) {
-		result, err = send(c, call)
+		result, err = Send(c, call)
 		return err
 	})
 	return result, err
 }
 
-// send makes an SDK call exactly once. After a Busy error nothing has changed; after a Fault,
+// Send makes an SDK call exactly once. After a Busy error nothing has changed; after a Fault,
 // it may have.
-func send[T any](c *Client, call func(*session) (T, error)) (T, error) {
+func Send[T any](c *Client, call func(*Services) (T, error)) (T, error) {
 	s, err := c.connect()
 	if err != nil {
 		var none T
@@ -139,22 +149,23 @@ func send[T any](c *Client, call func(*session) (T, error)) (T, error) {
 	return result, err
 }
 
-// computeJSON is a Compute call, for read or send, whose JSON does not pass through the SDK's
+// ComputeJSON is a Compute call, for Read or Send, whose JSON does not pass through the SDK's
 // types. path starts at "projects/" and is escaped already; body is encoded unless nil.
-func computeJSON[T any](ctx context.Context, method, path string, query url.Values, body any) func(*session) (T, error) {
-	return func(s *session) (result T, err error) {
+func ComputeJSON[T any](ctx context.Context, method, path string, query url.Values, body any) func(*Services) (T, error) {
+	return func(s *Services) (result T, err error) {
 		var payload bytes.Buffer
 		if body != nil {
 			if err := json.NewEncoder(&payload).Encode(body); err != nil {
 				return result, transport.Unsent(err)
 			}
 		}
-		req, err := http.NewRequestWithContext(ctx, method, s.compute.BasePath+path, &payload)
+		req, err := http.NewRequestWithContext(ctx, method, s.Compute.BasePath+path, &payload)
 		if err != nil {
 			return result, transport.Unsent(err)
 		}
 		req.URL.RawQuery = query.Encode()
 		req.Header.Set("Content-Type", "application/json")
+		req.Header.Set("X-Goog-Api-Version", computeVersion)
 		resp, err := s.http.Do(req)
 		if err != nil {
 			return result, err

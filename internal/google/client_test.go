@@ -20,6 +20,7 @@ import (
 	"google.golang.org/api/container/v1"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
 )
 
@@ -37,7 +38,7 @@ func clientOn(handler inMemory, settings Settings) *Client {
 }
 
 func getNetwork(t *testing.T, c *Client) error {
-	_, err := send(c, computeJSON[rawjson.Object](t.Context(), http.MethodGet, "projects/demo/global/networks/n", nil, nil))
+	_, err := Send(c, ComputeJSON[rawjson.Object](t.Context(), http.MethodGet, "projects/demo/global/networks/n", nil, nil))
 	return err
 }
 
@@ -85,7 +86,7 @@ func TestEverySignInMethod(t *testing.T) {
 					}
 				case strings.HasSuffix(r.URL.Path, "/networks/n"):
 					got = r.Header
-					fmt.Fprint(w, "{}")
+					fmt.Fprint(w, `{"kind":"compute#network"}`)
 				default:
 					w.WriteHeader(http.StatusNotFound)
 				}
@@ -156,7 +157,8 @@ func TestTheSDKsOwnLogIsOff(t *testing.T) {
 	defer func() { os.Stderr = stderr }()
 	t.Setenv("GOOGLE_SDK_GO_LOGGING_LEVEL", "debug")
 	err = getNetwork(t, clientOn(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"access_token":"hidden","expires_in":3600,"accessToken":"hidden","expireTime":"2999-01-01T00:00:00Z"}`)
+		fmt.Fprint(w, `{"kind":"compute#network",`)
+		fmt.Fprint(w, `"access_token":"hidden","expires_in":3600,"accessToken":"hidden","expireTime":"2999-01-01T00:00:00Z"}`)
 	}, Settings{Credentials: key, ImpersonateServiceAccount: "deploy@demo.example"}))
 	if logged, _ := os.ReadFile(logFile.Name()); err != nil || len(logged) > 0 {
 		t.Fatalf("%v, and %d bytes were logged", err, len(logged))
@@ -175,7 +177,7 @@ func TestALostOperationIsNotALostResource(t *testing.T) {
 		w.WriteHeader(http.StatusNotFound)
 		fmt.Fprint(w, `{"error":{"errors":[{"reason":"notFound"}]}}`)
 	}, Settings{AccessToken: "given"})
-	err := c.waitCompute(t.Context(), Link{Project: "demo", Scope: "global", Collection: "urlMaps", Name: "m"}, &compute.Operation{Name: "o"})
+	err := c.WaitCompute(t.Context(), cloudid.Google{Project: "demo", Scope: "global", Collection: "urlMaps", Name: "m"}, &compute.Operation{Name: "o"})
 	if IsNotFound(err) || !await.IsFault(err) {
 		t.Fatal(err)
 	}
@@ -187,8 +189,8 @@ func TestTokensGoOnlyToTheEndpoints(t *testing.T) {
 		asked = append(asked, r.URL.Host+r.URL.Path)
 		http.Redirect(w, r, "http://127.0.0.1:3/", http.StatusFound)
 	}, Settings{AccessToken: "given", ContainerEndpoint: "http://127.0.0.1:1/v1beta1", ComputeEndpoint: "http://127.0.0.1:2/compute/v1"})
-	_, clusterErr := send(c, func(s *session) (*container.Cluster, error) {
-		return s.container.Projects.Locations.Clusters.Get("projects/p/locations/l/clusters/c").Context(t.Context()).Do()
+	_, clusterErr := Send(c, func(s *Services) (*container.Cluster, error) {
+		return s.Container.Projects.Locations.Clusters.Get("projects/p/locations/l/clusters/c").Context(t.Context()).Do()
 	})
 	for _, err := range []error{clusterErr, getNetwork(t, c)} {
 		if !strings.Contains(fmt.Sprint(err), "not the configured endpoint") {

@@ -11,7 +11,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
+	gkecloud "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/cloud"
 	gkeversion "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
 )
 
@@ -61,7 +63,7 @@ func (r *gkeClusterVersion) Read(ctx context.Context, req resource.ReadRequest, 
 		return
 	}
 
-	existing, err := r.clouds.Google.ReadCluster(bounded, id, state.recordOf(state.ClusterID))
+	existing, err := gkecloud.ReadCluster(bounded, r.clouds.Google, id, state.recordOf(state.ClusterID))
 	if google.IsNotFound(err) {
 		resp.State.RemoveResource(ctx)
 		return
@@ -115,11 +117,11 @@ func (r *gkeClusterVersion) upgrade(ctx context.Context, plan gkeModel, earlier 
 	if diags.HasError() {
 		return earlier
 	}
-	result, err := r.clouds.Google.UpgradeCluster(ctx, id, desired, soak, earlier)
+	result, err := gkecloud.UpgradeCluster(ctx, r.clouds.Google, id, desired, soak, earlier)
 	for _, finding := range result.Refusals {
 		diags.AddAttributeError(path.Root(finding.Attribute), gkeTitle(finding, id), finding.Detail+"\n\nThe apply stopped here: plan again.")
 	}
-	refusedOutright := errors.Is(err, google.ErrUpgradeStopped) && len(result.Done)+len(result.Failed) == 0
+	refusedOutright := errors.Is(err, gkecloud.ErrUpgradeStopped) && len(result.Done)+len(result.Failed) == 0
 	if err != nil && !refusedOutright {
 		addError(diags, "Could not upgrade "+id.Label(), fmt.Errorf("%w.%s", err, gkeAccount(result)))
 	}
@@ -127,7 +129,7 @@ func (r *gkeClusterVersion) upgrade(ctx context.Context, plan gkeModel, earlier 
 }
 
 // gkeAccount lists the steps by how they stand.
-func gkeAccount(result google.UpgradeResult) string {
+func gkeAccount(result gkecloud.UpgradeResult) string {
 	var text strings.Builder
 	for _, part := range []struct {
 		heading string
@@ -143,6 +145,6 @@ func gkeAccount(result google.UpgradeResult) string {
 	return text.String()
 }
 
-func gkeTitle(finding gkeversion.Finding, id google.ClusterID) string {
+func gkeTitle(finding gkeversion.Finding, id cloudid.Google) string {
 	return finding.Summary + " in " + id.Label()
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/google"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	gkecloud "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/cloud"
 	gkeversion "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
 )
 
@@ -34,8 +35,8 @@ type gkeModel struct {
 	UnfinishedPools     types.List   `tfsdk:"unfinished_pools"`
 }
 
-func (m gkeModel) cluster(diags *diag.Diagnostics) google.ClusterID {
-	id, err := google.ParseClusterID(m.ClusterID.ValueString())
+func (m gkeModel) cluster(diags *diag.Diagnostics) cloudid.Google {
+	id, err := gkecloud.ParseClusterID(m.ClusterID.ValueString())
 	if err != nil {
 		diags.AddAttributeError(path.Root(gkeClusterID.name), "Invalid "+gkeClusterID.name, sentence(err.Error()))
 	}

@@ -10,7 +10,9 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
+	gkecloud "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/cloud"
 	gkeversion "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
 )
 
@@ -63,7 +65,7 @@ func (r *gkeClusterVersion) ModifyPlan(ctx context.Context, req resource.ModifyP
 
 // gkePreview tells the user what an apply would do.
 type gkePreview struct {
-	id      google.ClusterID
+	id      cloudid.Google
 	desired gkeversion.Desired
 	earlier gkeversion.Record
 	// complete is set when every argument is known.
@@ -84,7 +86,7 @@ func (p gkePreview) describe(ctx context.Context, client *google.Client) {
 		p.diags.AddWarning(title, "The version is not known until apply. The steps are worked out and checked then, before the first write.")
 		return
 	}
-	existing, err := client.ReadCluster(ctx, p.id, p.earlier)
+	existing, err := gkecloud.ReadCluster(ctx, client, p.id, p.earlier)
 	if google.IsNotFound(err) {
 		p.diags.AddAttributeWarning(path.Root(gkeClusterID.name), "No cluster "+p.id.Label(),
 			"The cluster does not exist. Correct cluster_id or, if this apply creates the cluster, refer to its id so that it is created first.")
@@ -92,7 +94,7 @@ func (p gkePreview) describe(ctx context.Context, client *google.Client) {
 	}
 	var offer gkeversion.Offer
 	if err == nil && !existing.Record().Meets(p.desired) {
-		offer, err = client.ReadOffer(ctx, p.id, existing)
+		offer, err = gkecloud.ReadOffer(ctx, client, p.id, existing)
 	}
 	if err != nil {
 		addReadError(p.diags, "Could not read "+p.id.Label(), err)

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/google"
+	gkecloud "github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/cloud"
 )
 
 const (
@@ -27,7 +27,7 @@ var gkeClusterID = parentID{
 	name:  "cluster_id",
 	about: "The cluster, as `projects/PROJECT/locations/LOCATION/clusters/NAME`, the same with `zones/`, or its self link.",
 	key: func(text string) (string, error) {
-		id, err := google.ParseClusterID(text)
+		id, err := gkecloud.ParseClusterID(text)
 		return id.String(), err
 	},
 }

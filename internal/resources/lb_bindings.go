@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	lbcloud "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/cloud"
 	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
 )
 
@@ -83,11 +84,11 @@ func (r *lbBindings) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	}
 	lbBindingsParent.setIdentity(ctx, resp.Identity, id.String(), diags)
 	diags.Append(resp.Private.SetKey(ctx, lbCheckedKey, nil)...)
-	existing, err := r.clouds.Azure.ReadBindings(ctx, id, owned)
+	existing, err := lbcloud.ReadBindings(ctx, r.clouds.Azure, id, owned)
 	if err == nil && state.Bindings.IsNull() {
 		existing, owned, err = r.importBindings(ctx, existing.LoadBalancer)
 	}
-	if errors.Is(err, azure.ErrLBGone) {
+	if errors.Is(err, lbcloud.ErrLBGone) {
 		resp.State.RemoveResource(ctx)
 		return
 	}
@@ -135,7 +136,7 @@ func (r *lbBindings) Update(ctx context.Context, req resource.UpdateRequest, res
 	// The links that were made must be on record, or a later change could not remove them.
 	ctx, cancel = afterwards(ctx)
 	defer cancel()
-	if existing.NICs, err = r.clouds.Azure.ReadNICs(ctx, change.Owned, change.Desired); err == nil {
+	if existing.NICs, err = lbcloud.ReadNICs(ctx, r.clouds.Azure, change.Owned, change.Desired); err == nil {
 		state.setBindings(nicbindings.Progress(existing, change), diags)
 		diags.Append(resp.State.Set(ctx, state)...)
 	}
@@ -160,7 +161,7 @@ func (r *lbBindings) Delete(ctx context.Context, req resource.DeleteRequest, res
 		change.Successor = successor.Bindings
 	}
 	switch existing, err := r.apply(ctx, id, change, state.parallel()); {
-	case errors.Is(err, azure.ErrLBGone):
+	case errors.Is(err, lbcloud.ErrLBGone):
 	case err != nil:
 		lbAddApplyError(diags, id, err)
 	case len(change.Successor) > 0:
@@ -172,7 +173,7 @@ func (r *lbBindings) Delete(ctx context.Context, req resource.DeleteRequest, res
 // ImportState leaves the bindings null, which tells Read to take all that the load balancer has.
 func (r *lbBindings) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	diags := &resp.Diagnostics
-	id, err := azure.ParseID(lbBindingsParent.importID(ctx, req, diags), azure.LBType)
+	id, err := cloudid.ParseAzure(lbBindingsParent.importID(ctx, req, diags), cloudid.LBType)
 	if err != nil {
 		addError(diags, "Invalid import id", err)
 		return
@@ -188,7 +189,7 @@ func (r *lbBindings) ImportState(ctx context.Context, req resource.ImportStateRe
 }
 
 // lbImportSpelling returns the id to put in state. An identity is in lower case, and no configuration is.
-func (c *configured) lbImportSpelling(ctx context.Context, req resource.ImportStateRequest, id azure.ID) (azure.ID, error) {
+func (c *configured) lbImportSpelling(ctx context.Context, req resource.ImportStateRequest, id cloudid.Azure) (cloudid.Azure, error) {
 	if req.ID != "" {
 		return id, nil
 	}
@@ -200,14 +201,14 @@ func (r *lbBindings) importBindings(ctx context.Context, lb nicbindings.LoadBala
 	for _, nic := range lb.BoundNICs() {
 		bound = append(bound, nicbindings.Binding{NIC: nic})
 	}
-	nics, err := r.clouds.Azure.ReadNICs(ctx, bound)
+	nics, err := lbcloud.ReadNICs(ctx, r.clouds.Azure, bound)
 	existing := nicbindings.Existing{LoadBalancer: lb, NICs: nics}
 	return existing, nicbindings.Import(existing), err
 }
 
 // apply makes a change while no other resource of this process works on the load balancer, or on one
 // that the bindings leave. It spares the links that another resource has claimed.
-func (r *lbBindings) apply(ctx context.Context, id azure.ID, change nicbindings.Change, parallel int) (nicbindings.Existing, error) {
+func (r *lbBindings) apply(ctx context.Context, id cloudid.Azure, change nicbindings.Change, parallel int) (nicbindings.Existing, error) {
 	// Taking the locks in order keeps two moves from waiting for each other.
 	keys := append(nicbindings.LoadBalancers(change.Owned), id.Key())
 	slices.Sort(keys)
@@ -221,7 +222,7 @@ func (r *lbBindings) apply(ctx context.Context, id azure.ID, change nicbindings.
 		locked[key] = claimed
 	}
 	change.Spared = func(l nicbindings.Link) bool { return locked[l.LoadBalancer()].has(l.Key()) }
-	existing, err := r.clouds.Azure.ApplyBindings(ctx, id, change, parallel)
+	existing, err := lbcloud.ApplyBindings(ctx, r.clouds.Azure, id, change, parallel)
 	for _, link := range existing.Links(change.Desired) {
 		locked[id.Key()].claim(link.Key())
 	}
@@ -264,8 +265,8 @@ func lbWarnUnconfirmed(diags *diag.Diagnostics, existing nicbindings.Existing) {
 	}
 }
 
-func lbAddApplyError(diags *diag.Diagnostics, id azure.ID, err error) {
-	refused, ok := errors.AsType[*azure.BindingsRefusedError](err)
+func lbAddApplyError(diags *diag.Diagnostics, id cloudid.Azure, err error) {
+	refused, ok := errors.AsType[*lbcloud.BindingsRefusedError](err)
 	if !ok {
 		addError(diags, "Could not change the bindings of "+id.Label(), err)
 		return

@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	lbcloud "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/cloud"
 	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
 )
 
@@ -34,11 +35,11 @@ var lbBindingType = types.ObjectType{AttrTypes: map[string]attr.Type{
 }}
 
 // loadBalancer returns the zero ID while the id is unknown.
-func (m lbBindingsModel) loadBalancer(diags *diag.Diagnostics) azure.ID {
+func (m lbBindingsModel) loadBalancer(diags *diag.Diagnostics) cloudid.Azure {
 	if m.LoadBalancerID.IsUnknown() {
-		return azure.ID{}
+		return cloudid.Azure{}
 	}
-	id, err := azure.ParseID(m.LoadBalancerID.ValueString(), azure.LBType)
+	id, err := cloudid.ParseAzure(m.LoadBalancerID.ValueString(), cloudid.LBType)
 	if err != nil {
 		diags.AddAttributeError(path.Root(lbBindingsParent.name), "Invalid "+lbBindingsParent.name, sentence(err.Error()))
 	}
@@ -128,9 +129,9 @@ func (d lbBindingDecoder) binding(element attr.Value) nicbindings.Binding {
 		return nicbindings.UnknownBinding(d.key)
 	}
 	attributes := element.(types.Object).Attributes()
-	b.NIC = d.id(at.AtName(lbBindingNIC), lbBindingNIC, attributes[lbBindingNIC], azure.NICType)
-	b.Pools = d.ids(lbBindingPools, attributes[lbBindingPools], azure.LBPoolType)
-	b.NATRules = d.ids(lbBindingNATRules, attributes[lbBindingNATRules], azure.LBNATRuleType)
+	b.NIC = d.id(at.AtName(lbBindingNIC), lbBindingNIC, attributes[lbBindingNIC], cloudid.NICType)
+	b.Pools = d.ids(lbBindingPools, attributes[lbBindingPools], lbcloud.LBPoolType)
+	b.NATRules = d.ids(lbBindingNATRules, attributes[lbBindingNATRules], lbcloud.LBNATRuleType)
 
 	name := attributes[lbBindingIPConfiguration].(types.String)
 	b.IPConfiguration = strings.TrimSpace(name.ValueString())
@@ -165,7 +166,7 @@ func (d lbBindingDecoder) id(at path.Path, name string, value attr.Value, resour
 	if value.IsNull() || value.IsUnknown() {
 		return ""
 	}
-	id, err := azure.ParseID(value.(types.String).ValueString(), resourceType)
+	id, err := cloudid.ParseAzure(value.(types.String).ValueString(), resourceType)
 	if err != nil {
 		d.refuse(at, "has an invalid "+name, sentence(err.Error()))
 	}

@@ -12,6 +12,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	lbcloud "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/cloud"
 	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
@@ -71,8 +73,8 @@ func (r *lbBindings) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequ
 // mayHaveDrifted looks at Azure although state shows no change. Terraform plans again during apply,
 // and skips an update whose unknown ids turn out to be the old ones. But a NIC, pool or rule that
 // has just been replaced has its old id and none of its links.
-func (r *lbBindings) mayHaveDrifted(ctx context.Context, id azure.ID, owned []nicbindings.Binding, diags *diag.Diagnostics) bool {
-	nics, err := r.clouds.Azure.ReadNICs(ctx, owned)
+func (r *lbBindings) mayHaveDrifted(ctx context.Context, id cloudid.Azure, owned []nicbindings.Binding, diags *diag.Diagnostics) bool {
+	nics, err := lbcloud.ReadNICs(ctx, r.clouds.Azure, owned)
 	if err != nil {
 		diags.AddWarning("Could not check the bindings of "+id.Label(), sentence(err.Error()))
 		return !errors.Is(err, transport.ErrSettingsUnknown)
@@ -81,7 +83,7 @@ func (r *lbBindings) mayHaveDrifted(ctx context.Context, id azure.ID, owned []ni
 }
 
 // review reports what a change would meet in Azure as it is now.
-func (r *lbBindings) review(ctx context.Context, req resource.ModifyPlanRequest, id azure.ID, change nicbindings.Change, diags *diag.Diagnostics) {
+func (r *lbBindings) review(ctx context.Context, req resource.ModifyPlanRequest, id cloudid.Azure, change nicbindings.Change, diags *diag.Diagnostics) {
 	existing, err := r.readForPlan(ctx, id, change, diags)
 	if err != nil {
 		addReadError(diags, strings.TrimSpace("Could not check the bindings of load balancer "+id.Label()), err)
@@ -121,10 +123,10 @@ func (r *lbBindings) review(ctx context.Context, req resource.ModifyPlanRequest,
 }
 
 // readForPlan reads what it can: the load balancer may be unknown, or not exist yet.
-func (r *lbBindings) readForPlan(ctx context.Context, id azure.ID, change nicbindings.Change, diags *diag.Diagnostics) (nicbindings.Existing, error) {
+func (r *lbBindings) readForPlan(ctx context.Context, id cloudid.Azure, change nicbindings.Change, diags *diag.Diagnostics) (nicbindings.Existing, error) {
 	existing := nicbindings.Existing{LoadBalancer: nicbindings.LoadBalancer{ID: id.String()}}
-	if id != (azure.ID{}) {
-		switch lb, err := r.clouds.Azure.ReadLBTargets(ctx, id); {
+	if id != (cloudid.Azure{}) {
+		switch lb, err := lbcloud.ReadLBTargets(ctx, r.clouds.Azure, id); {
 		case err == nil:
 			existing.LoadBalancer = lb
 		case azure.IsNotFound(err):
@@ -135,10 +137,10 @@ func (r *lbBindings) readForPlan(ctx context.Context, id azure.ID, change nicbin
 		}
 	}
 	var err error
-	if existing.NICs, err = r.clouds.Azure.ReadNICs(ctx, change.Owned, change.Desired); err != nil {
+	if existing.NICs, err = lbcloud.ReadNICs(ctx, r.clouds.Azure, change.Owned, change.Desired); err != nil {
 		return existing, err
 	}
-	existing.Kinds, err = r.clouds.Azure.ReadLBKinds(ctx, existing, change)
+	existing.Kinds, err = lbcloud.ReadLBKinds(ctx, r.clouds.Azure, existing, change)
 	return existing, err
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
 )
 
@@ -25,7 +25,7 @@ type lbSuccessor struct {
 	Bindings     []nicbindings.Binding
 }
 
-func (s lbSuccessor) mayBeOn(id azure.ID) bool {
+func (s lbSuccessor) mayBeOn(id cloudid.Azure) bool {
 	return s.LoadBalancer == "" || s.LoadBalancer == id.Key()
 }
 
@@ -35,7 +35,7 @@ type lbReplacements struct {
 	deletes []nicbindings.Change
 }
 
-func (r *lbBindings) replacements(id azure.ID) *lbReplacements {
+func (r *lbBindings) replacements(id cloudid.Azure) *lbReplacements {
 	found, _ := r.clouds.lbReplacements.LoadOrStore(id.Key(), &lbReplacements{})
 	return found.(*lbReplacements)
 }
@@ -80,7 +80,7 @@ func (l *lbReplacements) predecessors(desired []nicbindings.Binding) []int {
 	return positions
 }
 
-func lbWarnUndecided(diags *diag.Diagnostics, id azure.ID, links []string) {
+func lbWarnUndecided(diags *diag.Diagnostics, id cloudid.Azure, links []string) {
 	if len(links) > 0 {
 		diags.AddWarning("Bindings of "+id.Label()+" were left for the replacement", fmt.Sprintf(
 			"It keeps those that it lists and removes the others:\n\n  %s\n\n"+

@@ -14,7 +14,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 )
 
 const (
@@ -40,7 +40,7 @@ var lbBindingsParent = parentID{
 	name:  "load_balancer_id",
 	about: "The id of the load balancer whose pools and NAT rules are bound.",
 	key: func(text string) (string, error) {
-		id, err := azure.ParseID(text, azure.LBType)
+		id, err := cloudid.ParseAzure(text, cloudid.LBType)
 		return id.Key(), err
 	},
 }

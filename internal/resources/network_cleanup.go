@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/google"
+	networkcloud "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/cloud"
 	teardown "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
@@ -79,12 +79,12 @@ func (r *networkCleanup) checkNetwork(ctx context.Context, desired networkCleanu
 	ctx, cancel := withTimeout(ctx, desired.Timeouts.Read, readTimeout, diags)
 	defer cancel()
 	host := false
-	err := r.clouds.Google.FindNetwork(ctx, network)
+	err := networkcloud.FindNetwork(ctx, r.clouds.Google, network)
 	if err == nil && len(desired.rules(diags).Kinds()) > 0 {
-		host, err = r.clouds.Google.IsSharedVPCHost(ctx, network.Project)
+		host, err = networkcloud.IsSharedVPCHost(ctx, r.clouds.Google, network.Project)
 	}
 	switch {
-	case errors.Is(err, google.ErrNetworkGone):
+	case errors.Is(err, networkcloud.ErrNetworkGone):
 		diags.AddAttributeWarning(path.Root("network_id"), "Network "+network.Label()+" does not exist yet",
 			"The apply fails here unless it creates the network first.")
 	case err != nil:
@@ -116,9 +116,9 @@ func (r *networkCleanup) previewSweep(ctx context.Context, existing networkClean
 		return
 	}
 	title := "Could not list the leftovers of network " + network.Label()
-	report, err := r.clouds.Google.SurveyNetwork(ctx, network, next, rules)
+	report, err := networkcloud.SurveyNetwork(ctx, r.clouds.Google, network, next, rules)
 	switch {
-	case errors.Is(err, google.ErrNetworkGone), errors.Is(err, google.ErrNetworkStays):
+	case errors.Is(err, networkcloud.ErrNetworkGone), errors.Is(err, networkcloud.ErrNetworkStays):
 	case errors.Is(err, transport.ErrSettingsUnknown) && len(rules.Kinds()) > 0:
 		diags.AddError(title, networkParagraphs(sentence(err.Error())+" "+networkCleanupUnlisted, networkCleanupForget))
 	case err != nil:
@@ -154,7 +154,7 @@ func (r *networkCleanup) keep(ctx context.Context, desired networkCleanupModel, 
 	if diags.HasError() {
 		return
 	}
-	restored, err := r.clouds.Google.KeepNetwork(ctx, network)
+	restored, err := networkcloud.KeepNetwork(ctx, r.clouds.Google, network)
 	addNetworkRestored(diags, network, restored)
 	if err != nil {
 		// Not addError, whose advice to run again would not bring back what could not be put back.
@@ -178,8 +178,8 @@ func (r *networkCleanup) Read(ctx context.Context, req resource.ReadRequest, res
 	if networkCleanupParent.setIdentity(ctx, resp.Identity, network.String(), diags); diags.HasError() {
 		return
 	}
-	switch err := r.clouds.Google.FindNetwork(ctx, network); {
-	case errors.Is(err, google.ErrNetworkGone):
+	switch err := networkcloud.FindNetwork(ctx, r.clouds.Google, network); {
+	case errors.Is(err, networkcloud.ErrNetworkGone):
 		resp.State.RemoveResource(ctx)
 	case err != nil:
 		addReadError(diags, "Could not read network "+network.Label(), err)
@@ -199,10 +199,10 @@ func (r *networkCleanup) Delete(ctx context.Context, req resource.DeleteRequest,
 	if diags.HasError() {
 		return
 	}
-	report, err := r.clouds.Google.SweepNetwork(ctx, network, successor, rules)
+	report, err := networkcloud.SweepNetwork(ctx, r.clouds.Google, network, successor, rules)
 	switch {
-	case errors.Is(err, google.ErrNetworkGone):
-	case errors.Is(err, google.ErrNetworkStays):
+	case errors.Is(err, networkcloud.ErrNetworkGone):
+	case errors.Is(err, networkcloud.ErrNetworkStays):
 		diags.AddWarning("The clean-up of network "+network.Label()+" was skipped", sentence(err.Error()))
 	case err != nil:
 		addError(diags, "Could not clean up network "+network.Label(), err)

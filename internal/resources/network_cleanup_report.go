@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/inorder/terraform-provider-inorder/internal/google"
+	networkcloud "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/cloud"
 	teardown "github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
 )
 
@@ -27,7 +27,7 @@ const (
 
 // addNetworkPreview is for the plan that destroys a clean-up. Users are no error yet, since the
 // same apply may destroy them first. notes go last.
-func addNetworkPreview(diags *diag.Diagnostics, network teardown.Network, report google.NetworkReport, notes []string) {
+func addNetworkPreview(diags *diag.Diagnostics, network teardown.Network, report networkcloud.NetworkReport, notes []string) {
 	if report.Verdict == teardown.RefuseShared {
 		addNetworkOutcome(diags, network, report)
 		return
@@ -54,7 +54,7 @@ func addNetworkRestored(diags *diag.Diagnostics, network teardown.Network, resto
 }
 
 // addNetworkOutcome reports the look with which a sweep ended.
-func addNetworkOutcome(diags *diag.Diagnostics, network teardown.Network, report google.NetworkReport) {
+func addNetworkOutcome(diags *diag.Diagnostics, network teardown.Network, report networkcloud.NetworkReport) {
 	kept := networkSection("These match, and are left as they are:", report.Matches)
 	switch report.Verdict {
 	case teardown.RefuseShared:

@@ -16,6 +16,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	nsgcloud "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/cloud"
 	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
@@ -28,7 +30,7 @@ var nsgParent = parentID{
 	name:  "network_security_group_id",
 	about: "The id of the network security group.",
 	key: func(text string) (string, error) {
-		id, err := azure.ParseID(text, azure.NSGType)
+		id, err := cloudid.ParseAzure(text, nsgcloud.NSGType)
 		return id.Key(), err
 	},
 }
@@ -65,10 +67,10 @@ func (r *nsgRuleSet) Read(ctx context.Context, req resource.ReadRequest, resp *r
 	ctx, cancel := withTimeout(ctx, nsgTimeouts(ctx, req.State, diags).Read, readTimeout, diags)
 	defer cancel()
 	seen := state.snapshot()
-	news := func(nsg *azure.NSG) bool {
+	news := func(nsg *nsgcloud.NSG) bool {
 		return state.text("provisioning_state") != nsgSucceeded || seen.Drifted(nsg.Rules)
 	}
-	switch nsg, err := r.clouds.Azure.ObserveNSG(ctx, id, news); {
+	switch nsg, err := nsgcloud.ObserveNSG(ctx, r.clouds.Azure, id, news); {
 	case azure.IsNotFound(err):
 		resp.State.RemoveResource(ctx)
 	case err != nil:
@@ -81,7 +83,7 @@ func (r *nsgRuleSet) Read(ctx context.Context, req resource.ReadRequest, resp *r
 
 // warnOfNSGRenumbering shows the drift that no diff can: a rule without a priority in the
 // configuration keeps any number that fits the order.
-func warnOfNSGRenumbering(id azure.ID, before, after nsgModel, diags *diag.Diagnostics) {
+func warnOfNSGRenumbering(id cloudid.Azure, before, after nsgModel, diags *diag.Diagnostics) {
 	var names, moves []string
 	rules, was, is := after.object("rules"), before.priorities(), after.priorities()
 	for _, name := range slices.Sorted(maps.Keys(is)) {
@@ -149,7 +151,7 @@ func (r *nsgRuleSet) afterFailure(ctx context.Context, prior, planned nsgModel, 
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
 	id, _ := prior.nsgID()
-	nsg, err := r.clouds.Azure.ReadNSG(ctx, id)
+	nsg, err := nsgcloud.ReadNSG(ctx, r.clouds.Azure, id)
 	if err != nil {
 		return prior.value
 	}
@@ -182,7 +184,7 @@ func (r *nsgRuleSet) write(
 	err := r.takeTurn(ctx, id, func(claimed *claims) error {
 		claimed.claim(nsgKeys(desired.set)...)
 		intent.Spare = func(name string) bool { return claimed.has(nsgrules.Key(name)) }
-		return r.clouds.Azure.UpdateNSG(ctx, id, func(nsg *azure.NSG) (nsgrules.Plan, error) {
+		return nsgcloud.UpdateNSG(ctx, r.clouds.Azure, id, func(nsg *nsgcloud.NSG) (nsgrules.Plan, error) {
 			var found []nsgrules.Problem
 			merged, found = nsgrules.Merge(nsg.Rules, intent)
 			addNSGProblems(diags, true, id, found)
@@ -210,13 +212,13 @@ func (r *nsgRuleSet) write(
 
 // remove takes the owned rules out of an NSG, apart from those that another set takes over.
 // It does nothing after an error.
-func (r *nsgRuleSet) remove(ctx context.Context, id azure.ID, owned []nsgrules.Rule, diags *diag.Diagnostics) {
+func (r *nsgRuleSet) remove(ctx context.Context, id cloudid.Azure, owned []nsgrules.Rule, diags *diag.Diagnostics) {
 	if diags.HasError() {
 		return
 	}
 	err := r.takeTurn(ctx, id, func(claimed *claims) error {
 		spare := func(name string) bool { return claimed.has(nsgrules.Key(name)) }
-		return r.clouds.Azure.UpdateNSG(ctx, id, func(nsg *azure.NSG) (nsgrules.Plan, error) {
+		return nsgcloud.UpdateNSG(ctx, r.clouds.Azure, id, func(nsg *nsgcloud.NSG) (nsgrules.Plan, error) {
 			return nsgrules.Removal(nsg.Rules, owned, spare), nil
 		})
 	})
@@ -226,7 +228,7 @@ func (r *nsgRuleSet) remove(ctx context.Context, id azure.ID, owned []nsgrules.R
 }
 
 // takeTurn calls write while no other rule set of this apply writes to the NSG.
-func (r *nsgRuleSet) takeTurn(ctx context.Context, id azure.ID, write func(*claims) error) error {
+func (r *nsgRuleSet) takeTurn(ctx context.Context, id cloudid.Azure, write func(*claims) error) error {
 	claimed, err := r.clouds.handovers.lock(ctx, id.Key())
 	if err != nil {
 		return err

@@ -7,21 +7,22 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	nsgcloud "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/cloud"
 	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
 func (r *nsgRuleSet) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	diags := &resp.Diagnostics
 	text, list, listed := strings.Cut(nsgParent.importID(ctx, req, diags), "|")
-	id, err := azure.ParseID(text, azure.NSGType)
+	id, err := cloudid.ParseAzure(text, nsgcloud.NSGType)
 	if err != nil {
 		diags.AddError("Invalid import id", sentence(err.Error())+" To import only some rules, add |name,name to it.")
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	nsg, err := r.clouds.Azure.ReadNSG(ctx, id)
+	nsg, err := nsgcloud.ReadNSG(ctx, r.clouds.Azure, id)
 	if err != nil {
 		addError(diags, "Could not read "+id.Label(), err)
 		return

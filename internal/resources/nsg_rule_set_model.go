@@ -7,7 +7,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	nsgcloud "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/cloud"
 	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
@@ -17,8 +18,8 @@ type nsgModel struct{ nsgObject }
 func newNSGModel(raw tftypes.Value) nsgModel { return nsgModel{newNSGObject(raw)} }
 
 // nsgID reports false while the id is unknown. Validation has refused a malformed one.
-func (m nsgModel) nsgID() (azure.ID, bool) {
-	id, err := azure.ParseID(m.text(nsgParent.name), azure.NSGType)
+func (m nsgModel) nsgID() (cloudid.Azure, bool) {
+	id, err := cloudid.ParseAzure(m.text(nsgParent.name), nsgcloud.NSGType)
 	return id, err == nil
 }
 
@@ -147,7 +148,7 @@ func (m nsgModel) merged(plan nsgrules.Plan) nsgEdits {
 
 // refreshed returns the state as the NSG shows it. A rule that is gone leaves it, a changed
 // value takes Azure's spelling, and a value that means the same keeps its own.
-func (m nsgModel) refreshed(nsg *azure.NSG) tftypes.Value {
+func (m nsgModel) refreshed(nsg *nsgcloud.NSG) tftypes.Value {
 	unowned := make(map[string]int, len(nsg.Rules))
 	for i, rule := range nsg.Rules {
 		unowned[nsgrules.Key(rule.Name)] = i

@@ -15,6 +15,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	nsgcloud "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/cloud"
 	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
@@ -116,9 +118,9 @@ func forecastNSG(prior, planned nsgModel, set nsgrules.Set) (intent nsgrules.Int
 // returns whether an apply is needed. That can be so although the state shows no change: an NSG
 // that was replaced earlier in this apply has its old id and none of its rules.
 func (r *nsgRuleSet) review(
-	ctx context.Context, id azure.ID, intent nsgrules.Intent, traffic nsgTraffic, changing bool, diags *diag.Diagnostics,
+	ctx context.Context, id cloudid.Azure, intent nsgrules.Intent, traffic nsgTraffic, changing bool, diags *diag.Diagnostics,
 ) bool {
-	switch nsg, err := r.clouds.Azure.ReadNSG(ctx, id); {
+	switch nsg, err := nsgcloud.ReadNSG(ctx, r.clouds.Azure, id); {
 	case err == nil:
 		changing = changing || intent.Seen.Lost(nsg.Rules)
 		reviewNSG(id, nsg.Rules, intent, traffic, changing, diags)
@@ -137,7 +139,7 @@ func (r *nsgRuleSet) review(
 }
 
 func reviewNSG(
-	id azure.ID, existing []nsgrules.Rule, intent nsgrules.Intent, traffic nsgTraffic, changing bool, diags *diag.Diagnostics,
+	id cloudid.Azure, existing []nsgrules.Rule, intent nsgrules.Intent, traffic nsgTraffic, changing bool, diags *diag.Diagnostics,
 ) {
 	merged, found := nsgrules.Merge(existing, intent)
 	addNSGProblems(diags, changing, id, found)
@@ -184,7 +186,7 @@ func (r *nsgRuleSet) reviewRemoval(ctx context.Context, state tfsdk.State, diags
 	defer cancel()
 	prior := newNSGModel(state.Raw)
 	id, _ := prior.nsgID()
-	switch nsg, err := r.clouds.Azure.ReadNSG(ctx, id); {
+	switch nsg, err := nsgcloud.ReadNSG(ctx, r.clouds.Azure, id); {
 	case azure.IsNotFound(err):
 	case err != nil:
 		diags.AddWarning("Could not check the rules of "+id.Label(), sentence(err.Error()))
@@ -205,7 +207,7 @@ func warnOfNSGDeletions(prior nsgModel, set nsgrules.Set, diags *diag.Diagnostic
 	}
 }
 
-func addNSGProblems(diags *diag.Diagnostics, changing bool, id azure.ID, found []nsgrules.Problem) {
+func addNSGProblems(diags *diag.Diagnostics, changing bool, id cloudid.Azure, found []nsgrules.Problem) {
 	for _, problem := range found {
 		title := strings.TrimSpace(fmt.Sprintf("%s: %s %s", problem.Title, id.Label(), problem.Rule))
 		addFinding(diags, changing, nsgProblemPath(problem), title, problem.Detail)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
@@ -20,7 +20,7 @@ const nsgAnyRule = "*"
 
 // nsgLegacy is what a replaced set has left in its NSG.
 type nsgLegacy struct {
-	from  azure.ID
+	from  cloudid.Azure
 	rules []nsgrules.Rule
 	// heir is the successor as it was planned. Its Parent is empty if that was unknown.
 	heir successor
@@ -76,7 +76,7 @@ func (l *nsgLegacies) leave(ctx context.Context, prior nsgModel, private private
 // Terraform does not tell Create which instance it replaces, so this takes the best fit: on the
 // same NSG, then with the most names in common. A wrong guess costs a gap and never a rule,
 // because removals spare what another Create has claimed.
-func (l *nsgLegacies) find(id azure.ID, set nsgrules.Set, take bool) *nsgLegacy {
+func (l *nsgLegacies) find(id cloudid.Azure, set nsgrules.Set, take bool) *nsgLegacy {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	var best *nsgLegacy
@@ -93,7 +93,7 @@ func (l *nsgLegacies) find(id azure.ID, set nsgrules.Set, take bool) *nsgLegacy 
 }
 
 // fit is negative for a set that cannot be the heir.
-func (l *nsgLegacy) fit(id azure.ID, keys []string) int {
+func (l *nsgLegacy) fit(id cloudid.Azure, keys []string) int {
 	if l.heir.Parent != "" && l.heir.Parent != id.Key() ||
 		!slices.Equal(l.heir.Entries, keys) && !slices.Contains(l.heir.Entries, nsgAnyRule) {
 		return -1
@@ -111,7 +111,7 @@ func (l *nsgLegacy) fit(id azure.ID, keys []string) int {
 }
 
 // seenOn returns the legacy as the snapshot of an update, or nil if there is none on that NSG.
-func (l *nsgLegacy) seenOn(id azure.ID) *nsgrules.Snapshot {
+func (l *nsgLegacy) seenOn(id cloudid.Azure) *nsgrules.Snapshot {
 	if l == nil || l.from.Key() != id.Key() {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	zonescloud "github.com/inorder/terraform-provider-inorder/internal/resources/poolzones/cloud"
 	poolzones "github.com/inorder/terraform-provider-inorder/internal/resources/poolzones/plan"
 )
 
@@ -92,7 +93,7 @@ func (d *poolZones) Read(ctx context.Context, req datasource.ReadRequest, resp *
 		return
 	}
 	pools := config.knownPools()
-	catalog, err := d.clouds.Google.ZoneCatalog(ctx, project, region, poolzones.Lookups(pools))
+	catalog, err := zonescloud.ZoneCatalog(ctx, d.clouds.Google, project, region, poolzones.Lookups(pools))
 	if err != nil {
 		addError(diags, fmt.Sprintf("Could not read what %s offers to %s", region, project), err)
 		return

@@ -8,7 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
-	"github.com/inorder/terraform-provider-inorder/internal/google"
+	urlmapcloud "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/cloud"
 	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
@@ -58,7 +58,7 @@ func (r *urlMapRoutes) Read(ctx context.Context, req resource.ReadRequest, resp 
 		return
 	}
 	urlMapParent.setIdentity(ctx, resp.Identity, owned.id.String(), &resp.Diagnostics)
-	existing, err := r.clouds.Google.URLMap(ctx, owned.id)
+	existing, err := urlmapcloud.ReadURLMap(ctx, r.clouds.Google, owned.id)
 	switch {
 	case urlMapIsGone(err):
 		resp.State.RemoveResource(ctx)
@@ -131,7 +131,7 @@ func (r *urlMapRoutes) edit(ctx context.Context, owned, desired urlMapSpec, keep
 				return nil
 			}
 			edit = urlMapEdit(owned, desired, taken)
-			if plan, err = r.clouds.Google.EditURLMap(ctx, desired.id, edit); err != nil {
+			if plan, err = urlmapcloud.EditURLMap(ctx, r.clouds.Google, desired.id, edit); err != nil {
 				return err
 			}
 			for route, backend := range owned.routes {
@@ -153,7 +153,7 @@ func (r *urlMapRoutes) edit(ctx context.Context, owned, desired urlMapSpec, keep
 func (r *urlMapRoutes) landed(ctx context.Context, owned, desired urlMapSpec) bool {
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
-	existing, err := r.clouds.Google.URLMap(ctx, desired.id)
+	existing, err := urlmapcloud.ReadURLMap(ctx, r.clouds.Google, desired.id)
 	if err != nil {
 		return false
 	}
@@ -162,6 +162,6 @@ func (r *urlMapRoutes) landed(ctx context.Context, owned, desired urlMapSpec) bo
 }
 
 func urlMapIsGone(err error) bool {
-	_, gone := errors.AsType[*google.URLMapGoneError](err)
+	_, gone := errors.AsType[*urlmapcloud.URLMapGoneError](err)
 	return gone
 }

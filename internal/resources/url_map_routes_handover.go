@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
-	"github.com/inorder/terraform-provider-inorder/internal/google"
+	urlmapcloud "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/cloud"
 	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
@@ -70,7 +70,7 @@ func (r *urlMapRoutes) takerArrives(ctx context.Context, id urlmap.ID, edit urlm
 			released = append(released, route.String())
 		}
 	}
-	if rejection, ok := errors.AsType[*google.URLMapRejection](stopped); !ok || !rejection.TestsFail || len(released) == 0 {
+	if rejection, ok := errors.AsType[*urlmapcloud.URLMapRejection](stopped); !ok || !rejection.TestsFail || len(released) == 0 {
 		return false
 	}
 	deadline, claimed := time.Now().Add(urlMapTakerWait), false

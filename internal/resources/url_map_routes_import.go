@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	urlmapcloud "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/cloud"
 	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
@@ -44,7 +45,7 @@ func (r *urlMapRoutes) ImportState(ctx context.Context, req resource.ImportState
 	spec := loadURLMapState(ctx, resp.State, &resp.Diagnostics)
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	existing, err := r.clouds.Google.URLMap(ctx, id)
+	existing, err := urlmapcloud.ReadURLMap(ctx, r.clouds.Google, id)
 	if err != nil {
 		addError(&resp.Diagnostics, "Could not import "+spec.label(), err)
 		return

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
+
+	urlmapcloud "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/cloud"
 )
 
 // urlMapSerialKey holds, in private state, the serial of the map that the last refresh saw.
@@ -16,7 +18,7 @@ func (r *urlMapRoutes) onAnotherMap(ctx context.Context, private privateState, o
 	if owned.id != desired.id || !refreshed {
 		return owned.id != desired.id
 	}
-	existing, err := r.clouds.Google.URLMap(ctx, desired.id)
+	existing, err := urlmapcloud.ReadURLMap(ctx, r.clouds.Google, desired.id)
 	if err != nil && !urlMapIsGone(err) {
 		addReadError(diags, "Could not read "+desired.label(), err)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/inorder/terraform-provider-inorder/internal/google"
+	urlmapcloud "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/cloud"
 	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
@@ -70,7 +71,7 @@ func (r *urlMapRoutes) preview(ctx context.Context, owned, desired urlMapSpec, r
 		addError(diags, "Could not plan "+desired.label(), err)
 		return
 	}
-	existing, err := r.clouds.Google.URLMap(ctx, desired.id)
+	existing, err := urlmapcloud.ReadURLMap(ctx, r.clouds.Google, desired.id)
 	if urlMapIsGone(err) {
 		if refuse {
 			diags.AddAttributeWarning(path.Root("url_map_id"), desired.label()+" does not exist yet",
@@ -84,7 +85,7 @@ func (r *urlMapRoutes) preview(ctx context.Context, owned, desired urlMapSpec, r
 	}
 	plan := urlmap.New(existing.Routing, edit)
 	if plan.Write && desired.known() {
-		err = r.clouds.Google.ValidateURLMap(ctx, existing, plan.Map)
+		err = urlmapcloud.ValidateURLMap(ctx, r.clouds.Google, existing, plan.Map)
 	}
 	if r.takerArrives(ctx, desired.id, edit, err) {
 		r.preview(ctx, owned, desired, refuse, diags)
@@ -110,7 +111,7 @@ func (s urlMapSpec) addProblems(diags *diag.Diagnostics, refuse bool, problems [
 }
 
 func (s urlMapSpec) addVerdict(diags *diag.Diagnostics, refuse bool, err error) {
-	rejection, rejected := errors.AsType[*google.URLMapRejection](err)
+	rejection, rejected := errors.AsType[*urlmapcloud.URLMapRejection](err)
 	switch {
 	case rejected && len(rejection.Missing) > 0:
 		routes := s.routes.Sorted()

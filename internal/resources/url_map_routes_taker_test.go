@@ -3,7 +3,7 @@ package resources
 import (
 	"testing"
 
-	"github.com/inorder/terraform-provider-inorder/internal/google"
+	urlmapcloud "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/cloud"
 	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
@@ -16,7 +16,7 @@ func TestURLMapRoutesGiverTriesAgainOnceATakerHasClaimed(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, testsFail := range []bool{true, false} {
-		if got := r.takerArrives(t.Context(), id, edit, &google.URLMapRejection{TestsFail: testsFail}); got != testsFail {
+		if got := r.takerArrives(t.Context(), id, edit, &urlmapcloud.URLMapRejection{TestsFail: testsFail}); got != testsFail {
 			t.Errorf("with failing tests %t, it tries again: %t", testsFail, got)
 		}
 	}

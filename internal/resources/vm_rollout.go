@@ -10,7 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	vmcloud "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
@@ -127,10 +128,10 @@ func (r *vmRollout) Delete(ctx context.Context, req resource.DeleteRequest, resp
 }
 
 // survey covers the members of state too: one that is leaving may be the witness of a rebuild.
-func (r *vmRollout) survey(state, plan rolloutModel) *azure.MachineSurvey {
+func (r *vmRollout) survey(state, plan rolloutModel) *vmcloud.MachineSurvey {
 	staying := plan.keys()
 	leaving := slices.DeleteFunc(state.machineIDs(), func(id string) bool { return slices.Contains(staying, vmrollout.Key(id)) })
-	return r.clouds.Azure.SurveyMachines(append(plan.machineIDs(), leaving...), state.diskIDs())
+	return vmcloud.SurveyMachines(r.clouds.Azure, append(plan.machineIDs(), leaving...), state.diskIDs())
 }
 
 // apply serves Create, whose state is the zero model, and Update.
@@ -169,7 +170,7 @@ func (r *vmRollout) apply(ctx context.Context, state, plan rolloutModel, known r
 
 // checkBeforeWriting claims the members and runs the checks of the plan again.
 func (r *vmRollout) checkBeforeWriting(
-	ctx context.Context, survey *azure.MachineSurvey, plan rolloutModel, desired vmrollout.Desired, diags *diag.Diagnostics,
+	ctx context.Context, survey *vmcloud.MachineSurvey, plan rolloutModel, desired vmrollout.Desired, diags *diag.Diagnostics,
 ) (existing vmrollout.Existing, err error) {
 	for _, key := range plan.keys() {
 		claims, err := r.clouds.handovers.lock(ctx, key)
@@ -179,7 +180,7 @@ func (r *vmRollout) checkBeforeWriting(
 		claims.claim(rolloutEntry)
 		claims.unlock()
 	}
-	rule, err := r.clouds.Azure.ReadHealthRule(ctx, plan.rule())
+	rule, err := vmcloud.ReadHealthRule(ctx, r.clouds.Azure, plan.rule())
 	if err != nil {
 		return existing, err
 	}
@@ -200,7 +201,7 @@ func (r *vmRollout) checkBeforeWriting(
 
 // release removes the marks of machines that no other rollout of this apply has claimed. leaving is
 // sorted, so two releases cannot wait for each other.
-func (r *vmRollout) release(ctx context.Context, survey *azure.MachineSurvey, state rolloutModel, leaving []string) error {
+func (r *vmRollout) release(ctx context.Context, survey *vmcloud.MachineSurvey, state rolloutModel, leaving []string) error {
 	var unclaimed []string
 	for _, key := range leaving {
 		claims, err := r.clouds.handovers.lock(ctx, key)
@@ -234,6 +235,6 @@ func rolloutAdvise(err error, plan rolloutModel, desired vmrollout.Desired, exis
 }
 
 func rolloutLabel(machineID string) string {
-	id, _ := azure.ParseID(machineID, azure.VMType)
+	id, _ := cloudid.ParseAzure(machineID, vmcloud.VMType)
 	return id.Label()
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	vmcloud "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
@@ -36,7 +37,7 @@ func rolloutAgeImport(ctx context.Context, private privateState, diags *diag.Dia
 func (r *vmRollout) ImportState(ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	rule, err := azure.ParseID(rolloutRule.importID(ctx, req, &resp.Diagnostics), azure.HealthRuleType)
+	rule, err := cloudid.ParseAzure(rolloutRule.importID(ctx, req, &resp.Diagnostics), vmcloud.HealthRuleType)
 	if err != nil {
 		addError(&resp.Diagnostics, "Invalid import id", err)
 		return
@@ -57,7 +58,7 @@ func (r *vmRollout) ImportState(ctx context.Context, req resource.ImportStateReq
 	var owner, revision string
 	machines, revisions, userData := map[string]string{}, map[string]string{}, map[string]string{}
 	for _, text := range ids {
-		id, _ := azure.ParseID(text, azure.VMType)
+		id, _ := cloudid.ParseAzure(text, vmcloud.VMType)
 		name, machine := id.Name(), existing.Machines[vmrollout.Key(text)]
 		if _, taken := machines[name]; taken {
 			name = id.Label()
@@ -97,10 +98,10 @@ func (r *vmRollout) ImportState(ctx context.Context, req resource.ImportStateReq
 }
 
 // readBehind returns the sorted ids of the machines in a rule's pools, and those machines.
-func (r *vmRollout) readBehind(ctx context.Context, id azure.ID) (ids []string, existing vmrollout.Existing, err error) {
-	rule, err := r.clouds.Azure.ReadHealthRule(ctx, id)
+func (r *vmRollout) readBehind(ctx context.Context, id cloudid.Azure) (ids []string, existing vmrollout.Existing, err error) {
+	rule, err := vmcloud.ReadHealthRule(ctx, r.clouds.Azure, id)
 	if err == nil {
-		ids, err = r.clouds.Azure.MachinesBehind(ctx, rule)
+		ids, err = vmcloud.MachinesBehind(ctx, r.clouds.Azure, rule)
 	}
 	switch {
 	case err != nil:
@@ -110,7 +111,7 @@ func (r *vmRollout) readBehind(ctx context.Context, id azure.ID) (ids []string, 
 		err = errors.New("the rule's backend pool holds no virtual machine")
 	default:
 		slices.Sort(ids)
-		existing, err = r.clouds.Azure.SurveyMachines(ids, nil).Look(ctx)
+		existing, err = vmcloud.SurveyMachines(r.clouds.Azure, ids, nil).Look(ctx)
 	}
 	return ids, existing, err
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	vmcloud "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
@@ -96,7 +97,7 @@ func (m rolloutModel) validate(diags *diag.Diagnostics) {
 	}
 	holders := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(machines)) {
-		id, err := azure.ParseID(ids[name], azure.VMType)
+		id, err := cloudid.ParseAzure(ids[name], vmcloud.VMType)
 		switch other, taken := holders[id.Key()]; {
 		case machines[name].IsUnknown():
 		case err != nil:
@@ -124,8 +125,8 @@ func (m rolloutModel) validate(diags *diag.Diagnostics) {
 func (m rolloutModel) label() string { return vmrollout.Label(m.Revision.ValueString()) }
 
 // rule is the zero ID while it is unknown.
-func (m rolloutModel) rule() azure.ID {
-	id, _ := azure.ParseID(m.Rule.ValueString(), azure.HealthRuleType)
+func (m rolloutModel) rule() cloudid.Azure {
+	id, _ := cloudid.ParseAzure(m.Rule.ValueString(), vmcloud.HealthRuleType)
 	return id
 }
 

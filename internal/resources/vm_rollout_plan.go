@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	vmcloud "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
@@ -177,7 +178,7 @@ func (r *vmRollout) checkLive(ctx context.Context, c rolloutChange) (existing vm
 	var problems []vmrollout.Problem
 	var err error
 	if !c.plan.Rule.IsUnknown() {
-		rule, err = r.clouds.Azure.ReadHealthRule(ctx, c.plan.rule())
+		rule, err = vmcloud.ReadHealthRule(ctx, r.clouds.Azure, c.plan.rule())
 		problems = vmrollout.CheckRule(rule)
 	}
 	// With no change, the refresh has just read the members.
@@ -212,7 +213,7 @@ func (r *vmRollout) checkLive(ctx context.Context, c rolloutChange) (existing vm
 
 // warnOfHealth only warns: health changes by the minute, and this very apply may restore it.
 func (r *vmRollout) warnOfHealth(ctx context.Context, c rolloutChange, existing vmrollout.Existing) {
-	reading, err := r.clouds.Azure.ReadHealth(ctx, c.plan.rule())
+	reading, err := vmcloud.ReadHealth(ctx, r.clouds.Azure, c.plan.rule())
 	if err != nil {
 		c.diags.AddWarning("Could not read the health of "+c.plan.rule().Label(), sentence(err.Error())+" The apply rebuilds nothing without it.")
 		return

@@ -13,7 +13,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	vmcloud "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 )
 
 const (
@@ -28,7 +29,7 @@ var rolloutRule = parentID{
 	name:  "health_rule_id",
 	about: "The load balancing rule whose probe says whether a member is healthy.",
 	key: func(text string) (string, error) {
-		id, err := azure.ParseID(text, azure.HealthRuleType)
+		id, err := cloudid.ParseAzure(text, vmcloud.HealthRuleType)
 		return id.Key(), err
 	},
 }

@@ -25,11 +25,17 @@ func (e *unsentError) Unwrap() error { return e.error }
 // Unsent marks an error that stopped a request from being sent, such as a failed sign-in.
 func Unsent(err error) error { return &unsentError{err} }
 
-// Classify marks the error of a request that got no whole reply. Unless it is Unsent it is a
-// Fault, since the server may have acted.
+// Classify marks the error of a request that got no whole reply. It is a Fault, since the server
+// may have acted, unless it is Unsent or a read that something else answered.
 func Classify(err error) error {
 	if unsent, ok := errors.AsType[*unsentError](err); ok {
 		return unsent.error
+	}
+	if foreign, ok := errors.AsType[*ForeignReplyError](err); ok {
+		if foreign.passing {
+			return await.Fault(foreign, 0)
+		}
+		return foreign
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		// The query of a poll URL is signed.

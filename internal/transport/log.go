@@ -16,7 +16,8 @@ const blank = "REDACTED"
 var (
 	plainHeaders = map[string]bool{
 		"Content-Length": true, "Content-Type": true, "Etag": true, "If-Match": true, "Retry-After": true,
-		"User-Agent": true, "X-Goog-User-Project": true, "X-Ms-Correlation-Request-Id": true, "X-Ms-Request-Id": true,
+		"X-Goog-Api-Version": true,
+		"User-Agent":         true, "X-Goog-User-Project": true, "X-Ms-Correlation-Request-Id": true, "X-Ms-Request-Id": true,
 	}
 	plainParameters = map[string]bool{
 		"$expand": true, "alt": true, "api-version": true, "fields": true, "filter": true,

@@ -107,7 +107,7 @@ func apiVersion(target string) string {
 	case strings.Contains(target, "/microsoft.compute/"):
 		return "2024-07-01"
 	}
-	return "2025-05-01"
+	return "2025-01-01"
 }
 
 func (a *azureClient) send(ctx context.Context, r request) (operation, error) {

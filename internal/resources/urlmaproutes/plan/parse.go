@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 )
 
 // Limits from https://cloud.google.com/load-balancing/docs/quotas#url_maps. Some kinds of
@@ -50,32 +52,27 @@ func (b Backend) Short(in ID) string {
 }
 
 var (
-	linkPattern = regexp.MustCompile(`^(?:https?://[^/]+)?/?(?:compute/\w+/)?` +
-		`(?:projects/([a-z0-9][-a-z0-9.:]*)/)?(?:global|regions/([a-z][-a-z0-9]*))/` +
-		`(urlmaps|backendservices|backendbuckets)/([a-z](?:[-a-z0-9]{0,61}[a-z0-9])?)/?$`)
 	hostPattern = regexp.MustCompile(`^(?:\*|(?:\*[-.])?[-a-z0-9_]+(?:\.[-a-z0-9_]+)*\.?(?::([1-9][0-9]{0,4}))?)$`)
 
 	errProjectNumber = errors.New("gives the project by number, but Google Cloud replies with project IDs, so the two could not be compared; use the project ID")
 )
 
-// parseLink splits a link. Names in Compute Engine are lower case, so case carries no meaning.
+// parseLink splits a link to a map or a backend. The collection is empty for any other text.
 func parseLink(text string) (id ID, collection string) {
-	parts := linkPattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
-	if parts == nil {
+	link, err := cloudid.ParsePartialGoogle(text, "urlMaps", "backendServices", "backendBuckets")
+	if err != nil || link.Zonal() {
 		return ID{}, ""
 	}
-	return ID{Project: parts[1], Region: parts[2], Name: parts[4]}, parts[3]
+	return ID{Project: link.Project, Region: link.Location(), Name: link.Name}, link.Collection
 }
-
-func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 // ParseID reads a URL map's id or self link.
 func ParseID(text string) (ID, error) {
 	id, collection := parseLink(text)
 	switch {
-	case collection != "urlmaps" || id.Project == "":
+	case collection != "urlMaps" || id.Project == "":
 		return ID{}, fmt.Errorf("%q is not the id of a URL map; write projects/PROJECT/global/urlMaps/NAME or projects/PROJECT/regions/REGION/urlMaps/NAME", text)
-	case isNumber(id.Project):
+	case cloudid.IsProjectNumber(id.Project):
 		return ID{}, fmt.Errorf("%q %w", text, errProjectNumber)
 	}
 	return id, nil
@@ -85,12 +82,11 @@ func ParseID(text string) (ID, error) {
 // a project is in the map's. The zero ID stands for a map that is not known yet.
 func ParseBackend(text string, in ID) (Backend, error) {
 	id, collection := parseLink(text)
-	kind, isBackend := map[string]string{"backendservices": "backendServices", "backendbuckets": "backendBuckets"}[collection]
 	switch {
-	case !isBackend:
+	case collection != "backendServices" && collection != "backendBuckets":
 		return "", fmt.Errorf("%q is not the id of a backend service or bucket; write projects/PROJECT/global/backendServices/NAME, "+
 			"with backendBuckets for a bucket and regions/REGION in place of global for a regional map", text)
-	case isNumber(id.Project):
+	case cloudid.IsProjectNumber(id.Project):
 		return "", fmt.Errorf("%q %w", text, errProjectNumber)
 	case in != ID{} && id.Region != in.Region:
 		return "", fmt.Errorf("%q is %s but the URL map is %s; use a backend that is %[3]s", text, location(id), location(in))
@@ -98,7 +94,7 @@ func ParseBackend(text string, in ID) (Backend, error) {
 	if id.Project == "" {
 		id.Project = in.Project
 	}
-	return Backend(id.Scope() + "/" + kind + "/" + id.Name), nil
+	return Backend(id.Scope() + "/" + collection + "/" + id.Name), nil
 }
 
 func location(id ID) string {

@@ -59,6 +59,7 @@ func (c *Cloud) listAggregated(r call) core.Reply {
 		reply.Body["unreachables"] = append(reply.Body.Strings("unreachables"), scope)
 	}
 	reply.Body["items"] = items
+	reply.Body["kind"] = "compute#" + cmp.Or(networkKinds[collection], strings.TrimSuffix(collection, "s")) + "AggregatedList"
 	return core.OK(c.respellLinks(reply.Body))
 }
 

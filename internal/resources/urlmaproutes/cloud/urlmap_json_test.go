@@ -1,0 +1,76 @@
+package cloud
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
+	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
+)
+
+func TestRecordedURLMapsGoBackUnchanged(t *testing.T) {
+	placeholders := strings.NewReplacer("${projectId}", "p", "${urlMapID}", "m", "${backendServiceID}", "service", "${backendBucketID}", "bucket")
+	for name, wantRoutes := range map[string]int{"urlmap-get-v1": 1, "urlmap-global-timed": 1, "urlmap-global-lifecycle": 2, "urlmap-regional-update": 2} {
+		maps := 0
+		for _, exchange := range recording.Load(t, "gcp/"+name) {
+			var document rawjson.Object
+			if err := json.Unmarshal([]byte(placeholders.Replace(string(exchange.ResponseBody))), &document); err != nil {
+				t.Fatal(err)
+			}
+			link, _ := rawjson.Get[string](document, "selfLink")
+			id, err := urlmap.ParseID(link)
+			if err != nil {
+				continue // an operation or an error
+			}
+			maps++
+			m, err := decodeURLMap(id, document)
+			if err != nil {
+				t.Fatal(err)
+			}
+			routes := m.Routing.Routes()
+			if len(routes) != wantRoutes || !strings.HasPrefix(string(routes[urlmap.Route{}]), id.Scope()+"/backendServices/") {
+				t.Errorf("%s has the routes %v", name, routes)
+			}
+			body, err := m.with(m.Routing)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for key := range document {
+				want, _ := rawjson.Get[any](document, key)
+				got, _ := rawjson.Get[any](body, key)
+				if diff := cmp.Diff(want, got); diff != "" || len(body) != len(document) {
+					t.Errorf("%s: %s (-read +written):\n%s", name, key, diff)
+				}
+			}
+		}
+		if maps == 0 {
+			t.Errorf("%s holds no map", name)
+		}
+	}
+}
+
+func TestAReplyThatIsNoURLMapIsAnError(t *testing.T) {
+	if _, err := decodeURLMap(urlmap.ID{}, rawjson.Object{}); err == nil {
+		t.Error("an empty object was read as a map without routes")
+	}
+}
+
+func TestAStoredTestDoesNotRespellTheRoutes(t *testing.T) {
+	const link = `"https://www.googleapis.com/compute/v1/projects/p/global/backendServices/s"`
+	document := rawjson.Object{
+		"fingerprint": []byte(`"f"`), "defaultService": []byte(link), "tests": []byte(`[{"service": "global/backendServices/s"}]`),
+	}
+	for range 100 { // The members are visited in a random order.
+		m, err := decodeURLMap(urlmap.ID{Project: "p", Name: "m"}, document)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if body, err := m.with(m.Routing); err != nil || string(body["defaultService"]) != link {
+			t.Fatalf("the default goes back as %s, %v", body["defaultService"], err)
+		}
+	}
+}
