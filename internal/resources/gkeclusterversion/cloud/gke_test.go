@@ -131,7 +131,7 @@ func TestGKEKnownOperationsCorrectALaggingList(t *testing.T) {
 // gkeReplaying returns a client that gets the same recorded answers whichever cluster it asks for.
 func gkeReplaying(t *testing.T, cluster recording.Exchange, operations []json.RawMessage) *google.Client {
 	offer := recording.Load(t, "gcp/gke-server-config")[0]
-	list, err := json.Marshal(map[string]any{"operations": operations})
+	list, err := json.Marshal(map[string]any{"operations": append([]json.RawMessage{}, operations...)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -191,7 +191,7 @@ func TestGKERecordedOperationsAreRead(t *testing.T) {
 }
 
 func TestGKERouteThroughTheRecordedVersions(t *testing.T) {
-	cluster := recording.Exchange{Status: http.StatusOK, ResponseBody: []byte(`{"currentMasterVersion": "1.26.8-gke.200",
+	cluster := recording.Exchange{Status: http.StatusOK, ResponseBody: []byte(`{"name":"c","status":"RUNNING","currentMasterVersion": "1.26.8-gke.200",
 		"releaseChannel": {"channel": "REGULAR"}, "nodePools": [{"name": "old", "version": "1.24.9-gke.3200"}]}`)}
 	client := gkeReplaying(t, cluster, nil)
 	existing, err := ReadCluster(t.Context(), client, gkeRecordedID, gkeversion.Record{})
