@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"google.golang.org/api/compute/v1"
 	"google.golang.org/api/container/v1"
@@ -75,7 +76,9 @@ func testCalls(ctx context.Context) map[string]testCall {
 }
 
 func TestA200ThatIsNotGooglesIsAnError(t *testing.T) {
-	for name, call := range testCalls(t.Context()) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for name, call := range testCalls(ctx) {
 		for _, body := range []string{call.answer, `{"message":"blocked"}`, `null`, `{}`, `[]`, `<html>blocked</html>`, ``} {
 			answer := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }
 			err := call.do(clientOn(answer, Settings{AccessToken: "given"}))

@@ -168,6 +168,7 @@ func TestNetworkCleanupDeletesNothingThatItCannotSeeToBeIdle(t *testing.T) {
 			rig := newCleanupRig(t, nil)
 			plan := rig.plan(nil)
 			rig.sim.Google.AddVM("green", "hidden")
+			partial["kind"] = "compute#instanceAggregatedList"
 			rig.sim.Intercept(cloudsim.Ours(cloudsim.Read).To("/instances$"), 1, func(cloudsim.Request, func() core.Reply) core.Reply { return core.OK(partial) })
 			rig.refuses(plan, []string{"VM hidden"})
 		})

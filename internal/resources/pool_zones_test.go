@@ -94,7 +94,7 @@ func TestPoolZonesFollowsPagesThroughFaults(t *testing.T) {
 	sim.Google.SetPageSize(2)
 	pages := cloudsim.Ours().To("/machineTypes$")
 	sim.Intercept(pages, 1, func(cloudsim.Request, func() core.Reply) core.Reply {
-		return core.OK(core.Doc{"nextPageToken": "after-an-empty-page"})
+		return core.OK(core.Doc{"kind": "compute#machineTypeAggregatedList", "nextPageToken": "after-an-empty-page"})
 	})
 	sim.Intercept(pages.Skip(1), 1, cloudsim.Throttle(0))
 	sim.Intercept(pages.Skip(3), 1, cloudsim.DropReply)

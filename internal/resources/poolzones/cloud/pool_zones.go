@@ -22,7 +22,7 @@ const poolZonesTypesPerFilter = 20
 // ZoneCatalog returns a region's zones, and where the queried types are offered.
 func ZoneCatalog(ctx context.Context, c *google.Client, project, region string, query poolzones.Query) (poolzones.Catalog, error) {
 	catalog := poolzones.Catalog{Region: region}
-	found, err := google.Read(ctx, c, "region "+region, func(s *google.Services) (*compute.Region, error) {
+	found, err := google.Read(ctx, c, "projects/"+project+"/regions/"+region, func(s *google.Services) (*compute.Region, error) {
 		return s.Compute.Regions.Get(project, region).Context(ctx).Do()
 	})
 	if err != nil {
