@@ -66,7 +66,8 @@ func Refuse(status int, code string) Fault {
 // Throttle answers 429 with a Retry-After.
 func Throttle(seconds int) Fault {
 	return func(r Request, _ func() core.Reply) core.Reply {
-		reply := r.refusal(http.StatusTooManyRequests, map[Cloud]string{Azure: "TooManyRequests", Google: "rateLimitExceeded"}[r.Cloud])
+		reply := r.refusal(http.StatusTooManyRequests,
+			map[Cloud]string{Azure: "TooManyRequests", Google: "rateLimitExceeded"}[r.Cloud])
 		reply.Header = http.Header{"Retry-After": {strconv.Itoa(seconds)}}
 		return reply
 	}

@@ -68,7 +68,8 @@ func sortRequest(r *http.Request) (Cloud, Kind) {
 		return "", Stray
 	}
 	switch {
-	case cloud == Azure && azure.IsPoll(path), cloud == Google && strings.Contains(path, "/operations/") && !strings.HasSuffix(path, ":cancel"):
+	case cloud == Azure && azure.IsPoll(path),
+		cloud == Google && strings.Contains(path, "/operations/") && !strings.HasSuffix(path, ":cancel"):
 		return cloud, Poll
 	case reads:
 		return cloud, Read

@@ -62,12 +62,14 @@ func (s *Sim) GoogleURL() string { return s.plain.URL }
 // metadata server too, so that a call meant for any other host is refused here.
 func (s *Sim) Env() []string {
 	return []string{
-		"ARM_METADATA_HOSTNAME=" + s.AzureHost(), "ARM_SUBSCRIPTION_ID=" + azure.Subscription, "ARM_TENANT_ID=" + azure.Tenant,
+		"ARM_METADATA_HOSTNAME=" + s.AzureHost(), "ARM_SUBSCRIPTION_ID=" + azure.Subscription,
+		"ARM_TENANT_ID=" + azure.Tenant,
 		"ARM_CLIENT_ID=" + azure.ClientID, "ARM_CLIENT_SECRET=" + azure.ClientSecret,
 		"ARM_USE_CLI=false", "ARM_USE_MSI=false", "ARM_USE_OIDC=false", "ARM_MSI_ENDPOINT=" + s.plain.URL + "/identity",
 		"ARM_PROVIDER_ENHANCED_VALIDATION=false", "ARM_RESOURCE_PROVIDER_REGISTRATIONS=none",
 		"GOOGLE_OAUTH_ACCESS_TOKEN=" + google.Token, "GOOGLE_PROJECT=" + google.Project, "GOOGLE_REGION=" + google.Region,
-		"GOOGLE_CONTAINER_CUSTOM_ENDPOINT=" + s.plain.URL + "/v1/", "GOOGLE_COMPUTE_CUSTOM_ENDPOINT=" + s.plain.URL + google.ComputePath,
+		"GOOGLE_CONTAINER_CUSTOM_ENDPOINT=" + s.plain.URL + "/v1/",
+		"GOOGLE_COMPUTE_CUSTOM_ENDPOINT=" + s.plain.URL + google.ComputePath,
 		"GOOGLE_APPLICATION_CREDENTIALS=no-such-file.json", "GCE_METADATA_HOST=" + s.plain.Listener.Addr().String(),
 		"HTTP_PROXY=" + s.plain.URL, "HTTPS_PROXY=" + s.plain.URL,
 	}

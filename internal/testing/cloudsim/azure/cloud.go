@@ -74,7 +74,8 @@ func (c *Cloud) Serve(r *core.Request) core.Reply {
 			return Refusal(http.StatusUnauthorized, "InvalidAuthenticationToken", "The access token is invalid.")
 		}
 		if !r.Query.Has("api-version") {
-			return Refusal(http.StatusBadRequest, "MissingApiVersionParameter", "The api-version query parameter (?api-version=) is required for all requests.")
+			return Refusal(http.StatusBadRequest, "MissingApiVersionParameter",
+				"The api-version query parameter (?api-version=) is required for all requests.")
 		}
 	}
 	c.Lock()
@@ -99,8 +100,14 @@ func (c *Cloud) Serve(r *core.Request) core.Reply {
 		return unrouted(r)
 	}
 	segments = segments[:len(segments)&^1]
-	reply := h(call{Request: r, id: "/" + strings.Join(segments, "/"), root: "/" + strings.Join(segments[:8], "/"), name: segments[len(segments)-1]})
-	if reply.Body = reply.Body.Clone(); c.Respelled && !reply.Refused() {
+	reply := h(call{
+		Request: r,
+		id:      "/" + strings.Join(segments, "/"),
+		root:    "/" + strings.Join(segments[:8], "/"),
+		name:    segments[len(segments)-1],
+	})
+	reply.Body = reply.Body.Clone()
+	if c.Respelled && !reply.Refused() {
 		reply.Body.Walk(respell)
 	}
 	return reply
@@ -138,5 +145,6 @@ func respell(doc core.Doc) {
 }
 
 func unrouted(r *core.Request) core.Reply {
-	return Refusal(http.StatusBadRequest, "NotSimulated", fmt.Sprintf("The simulator does not model %s %s.", r.Method, r.Path))
+	return Refusal(http.StatusBadRequest, "NotSimulated",
+		fmt.Sprintf("The simulator does not model %s %s.", r.Method, r.Path))
 }

@@ -39,7 +39,8 @@ func (c *Cloud) deleteDisk(r call) core.Reply {
 	case disk == nil:
 		return core.Reply{Status: http.StatusNoContent}
 	case disk.Has("managedBy"):
-		return Refusal(http.StatusConflict, "OperationNotAllowed", fmt.Sprintf("Disk %s is attached to VM %s.", r.name, disk.Str("managedBy")))
+		return Refusal(http.StatusConflict, "OperationNotAllowed",
+			fmt.Sprintf("Disk %s is attached to VM %s.", r.name, disk.Str("managedBy")))
 	}
 	op := c.startOperation(r, r.id, func(string) { c.Remove(r.Actor, r.id) })
 	return core.Reply{Status: http.StatusAccepted, Header: op.header.Clone()}
@@ -56,8 +57,13 @@ func (c *Cloud) giveOSDisk(actor core.Actor, vm core.Doc, name string) {
 		return
 	}
 	c.Save(actor, id, core.Doc{
-		"id": id, "name": name, "type": diskType, "location": vm["location"], "managedBy": vm.Str("id"), "tags": vm.Obj("tags"),
-		"sku": core.Doc{"name": osDisk.Str("managedDisk.storageAccountType")},
+		"id":        id,
+		"name":      name,
+		"type":      diskType,
+		"location":  vm["location"],
+		"managedBy": vm.Str("id"),
+		"tags":      vm.Obj("tags"),
+		"sku":       core.Doc{"name": osDisk.Str("managedDisk.storageAccountType")},
 		"properties": core.Doc{
 			"uniqueId": unique, "diskState": "Attached", "diskSizeGB": osDisk["diskSizeGB"], "provisioningState": "Succeeded",
 			"creationData": core.Doc{"createOption": "FromImage"},
@@ -101,7 +107,12 @@ func (c *Cloud) patchDiskTags(r call) core.Reply {
 	} else {
 		write("")
 	}
-	return core.OK(core.Doc{"id": r.id, "name": "default", "type": "Microsoft.Resources/tags", "properties": core.Doc{"tags": tags}})
+	return core.OK(core.Doc{
+		"id":         r.id,
+		"name":       "default",
+		"type":       "Microsoft.Resources/tags",
+		"properties": core.Doc{"tags": tags},
+	})
 }
 
 // diskTagsAfter applies a request of the tags API. Names are compared without case.

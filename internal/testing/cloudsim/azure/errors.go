@@ -10,7 +10,10 @@ import (
 
 // Refusal is an error in Resource Manager's form. Each detail has a code and a message.
 func Refusal(status int, code, message string, details ...core.Doc) core.Reply {
-	return core.Reply{Status: status, Body: core.Doc{"error": core.Doc{"code": code, "message": message, "details": details}}.Clone()}
+	return core.Reply{
+		Status: status,
+		Body:   core.Doc{"error": core.Doc{"code": code, "message": message, "details": details}}.Clone(),
+	}
 }
 
 // invalid is a 400, for validation that returns nil when all is well.
@@ -25,5 +28,6 @@ func notFound(id string) core.Reply {
 		return Refusal(http.StatusNotFound, "NotFound", fmt.Sprintf("Resource %s not found.", id))
 	}
 	return Refusal(http.StatusNotFound, "ResourceNotFound",
-		fmt.Sprintf("The Resource '%s' under resource group '%s' was not found.", strings.Join(segments[6:], "/"), segments[4]))
+		fmt.Sprintf("The Resource '%s' under resource group '%s' was not found.",
+			strings.Join(segments[6:], "/"), segments[4]))
 }

@@ -18,7 +18,8 @@ func (c *Cloud) serveGroup(r *core.Request, subscription, name string) core.Repl
 	case r.Method != http.MethodGet && r.Method != http.MethodDelete:
 		return unrouted(r)
 	case existing == nil:
-		return Refusal(http.StatusNotFound, "ResourceGroupNotFound", fmt.Sprintf("Resource group '%s' could not be found.", name))
+		return Refusal(http.StatusNotFound, "ResourceGroupNotFound",
+			fmt.Sprintf("Resource group '%s' could not be found.", name))
 	case r.Method == http.MethodDelete:
 		return c.deleteGroup(r, existing)
 	}

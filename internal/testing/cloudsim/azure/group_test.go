@@ -16,7 +16,8 @@ func groupVNetBody(subnetPrefix string) core.Doc {
 }
 
 func TestGroupDeleteTakesItsOwnResourcesOnly(t *testing.T) {
-	const groups, vnet = "/subscriptions/" + azure.Subscription + "/resourceGroups/", "/providers/Microsoft.Network/virtualNetworks/net"
+	const groups = "/subscriptions/" + azure.Subscription + "/resourceGroups/"
+	const vnet = "/providers/Microsoft.Network/virtualNetworks/net"
 	c := azure.New("https://127.0.0.1")
 	defer c.Close()
 	for _, name := range []string{"a", "ab"} {

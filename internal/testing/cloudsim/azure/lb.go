@@ -115,7 +115,8 @@ func (c *Cloud) putLBChild(r call, kind string) core.Reply {
 	members := LBChild(existing, r.id).List("properties.backendIPConfigurations")
 	for _, address := range r.Body.List("properties.loadBalancerBackendAddresses") {
 		if id := address.Str("properties.networkInterfaceIPConfiguration.id"); id != "" && !networkRefers(members, id) {
-			return *invalid("ModificationOfNICIpConfigBackendPoolNotSupported", "The NIC members of %s cannot be changed through the pool.", r.id)
+			return *invalid("ModificationOfNICIpConfigBackendPoolNotSupported",
+				"The NIC members of %s cannot be changed through the pool.", r.id)
 		}
 	}
 	child, desired := r.Body.Clone(), existing.Clone()
@@ -142,7 +143,9 @@ func (c *Cloud) deleteLBChild(r call, kind string) core.Reply {
 }
 
 func lbChildrenBut(lb core.Doc, kind, name string) []core.Doc {
-	return slices.DeleteFunc(lb.List("properties."+kind), func(child core.Doc) bool { return strings.EqualFold(child.Str("name"), name) })
+	return slices.DeleteFunc(lb.List("properties."+kind), func(child core.Doc) bool {
+		return strings.EqualFold(child.Str("name"), name)
+	})
 }
 
 // writeLB validates and accepts a load balancer. A pool or NAT rule that it drops is taken off
@@ -164,7 +167,11 @@ func (c *Cloud) writeLB(r call, existing, desired core.Doc) core.Reply {
 
 // lbNormalise gives every child its id and the defaults that Azure fills in.
 func lbNormalise(lb core.Doc) {
-	forwarding := core.Doc{"properties.enableFloatingIP": false, "properties.enableTcpReset": false, "properties.idleTimeoutInMinutes": 4}
+	forwarding := core.Doc{
+		"properties.enableFloatingIP":     false,
+		"properties.enableTcpReset":       false,
+		"properties.idleTimeoutInMinutes": 4,
+	}
 	defaults := map[string]core.Doc{
 		lbFrontends: {"properties.privateIPAllocationMethod": "Dynamic"},
 		lbRules:     forwarding,
@@ -181,7 +188,10 @@ func lbNormalise(lb core.Doc) {
 			networkDefaults(child, defaults[kind])
 			networkReduce(child, "properties.publicIPAddress", "properties.subnet")
 			if child.Has("properties.subnet") {
-				networkDefaults(child, core.Doc{"properties.privateIPAddress": fmt.Sprintf("10.0.255.%d", 4+i), "properties.privateIPAddressVersion": "IPv4"})
+				networkDefaults(child, core.Doc{
+					"properties.privateIPAddress":        fmt.Sprintf("10.0.255.%d", 4+i),
+					"properties.privateIPAddressVersion": "IPv4",
+				})
 			}
 		}
 	}
@@ -210,7 +220,9 @@ func lbValidate(lb core.Doc) *core.Reply {
 func lbUses(rule core.Doc) []string {
 	var ids []string
 	properties := rule.Obj("properties")
-	single := []core.Doc{properties.Obj("frontendIPConfiguration"), properties.Obj("backendAddressPool"), properties.Obj("probe")}
+	single := []core.Doc{
+		properties.Obj("frontendIPConfiguration"), properties.Obj("backendAddressPool"), properties.Obj("probe"),
+	}
 	for _, reference := range slices.Concat(single, properties.List(lbPools), properties.List(lbFrontends)) {
 		if reference != nil {
 			ids = append(ids, reference.Str("id"))
@@ -262,12 +274,17 @@ func networkSetReferences(doc core.Doc, at string, ids []string) {
 }
 
 func networkRefers(references []core.Doc, id string) bool {
-	return slices.ContainsFunc(references, func(reference core.Doc) bool { return strings.EqualFold(reference.Str("id"), id) })
+	return slices.ContainsFunc(references, func(reference core.Doc) bool {
+		return strings.EqualFold(reference.Str("id"), id)
+	})
 }
 
 func networkDuplicate(name string) *core.Reply {
 	return new(Refusal(http.StatusBadRequest, "InvalidRequestFormat", "Cannot parse the request.",
-		core.Doc{"code": "DuplicateResourceName", "message": "Resource has two child resources with the same name (" + name + ")."}))
+		core.Doc{
+			"code":    "DuplicateResourceName",
+			"message": "Resource has two child resources with the same name (" + name + ").",
+		}))
 }
 
 func networkDangling(id, from string) *core.Reply {
@@ -276,7 +293,8 @@ func networkDangling(id, from string) *core.Reply {
 
 func networkNotProvisioned(resource core.Doc) core.Reply {
 	return Refusal(http.StatusTooManyRequests, "RetryableError", "A retryable error occurred.", core.Doc{
-		"code":    "ReferencedResourceNotProvisioned",
-		"message": fmt.Sprintf("Resource %s is in %s state.", resource.Str("id"), resource.Str("properties.provisioningState")),
+		"code": "ReferencedResourceNotProvisioned",
+		"message": fmt.Sprintf("Resource %s is in %s state.",
+			resource.Str("id"), resource.Str("properties.provisioningState")),
 	})
 }

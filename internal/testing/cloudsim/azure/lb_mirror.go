@@ -48,7 +48,8 @@ func (c *Cloud) nicsBoundTo(lbID string) []core.Doc {
 	var nics []core.Doc
 	for _, id := range c.Under("/" + nicType + "/") {
 		nic := c.Load(id)
-		if slices.ContainsFunc(c.heldBindings(nic), func(b nicBinding) bool { return strings.EqualFold(lbOf(b.target), lbID) }) {
+		onLB := func(b nicBinding) bool { return strings.EqualFold(lbOf(b.target), lbID) }
+		if slices.ContainsFunc(c.heldBindings(nic), onLB) {
 			nics = append(nics, nic)
 		}
 	}
@@ -59,7 +60,8 @@ func (c *Cloud) nicsBoundTo(lbID string) []core.Doc {
 func (c *Cloud) mirror(lbID string) {
 	if lb := c.Load(lbID); lb != nil {
 		before := lb.Clone().JSON()
-		if c.setMirrors(lb); lb.Clone().JSON() != before {
+		c.setMirrors(lb)
+		if lb.Clone().JSON() != before {
 			c.commit(core.Platform, lb.Str("id"), lb, "")
 		}
 	}
@@ -93,7 +95,10 @@ func (c *Cloud) setMirrors(lb core.Doc) {
 			pool.Set("properties.loadBalancerBackendAddresses", addresses)
 		}
 	}
-	for _, used := range slices.Concat(lb.List("properties."+lbFrontends), lb.List("properties."+lbPools), lb.List("properties."+lbProbes)) {
+	usable := slices.Concat(
+		lb.List("properties."+lbFrontends), lb.List("properties."+lbPools), lb.List("properties."+lbProbes),
+	)
+	for _, used := range usable {
 		for _, kind := range []string{lbRules, lbNATRules, lbOutbound} {
 			var ids []string
 			for _, rule := range lbRulesUsing(lb, kind, used.Str("id")) {
@@ -120,7 +125,8 @@ func (c *Cloud) dropBindings(lbID string, desired core.Doc) {
 		before := len(nicBindings(nic))
 		for _, config := range nic.List(nicConfigs) {
 			for _, list := range []string{nicPools, nicNATRules} {
-				if config.Set(list, slices.DeleteFunc(config.List(list), dropped)); len(config.List(list)) == 0 {
+				config.Set(list, slices.DeleteFunc(config.List(list), dropped))
+				if len(config.List(list)) == 0 {
 					config.Delete(list)
 				}
 			}

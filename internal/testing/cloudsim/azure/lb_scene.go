@@ -32,7 +32,8 @@ func LBRuleID(lbID, name string) string { return lbID + "/" + lbRules + "/" + na
 func (c *Cloud) AddLB(name string, pools ...string) (id string) {
 	lb := core.Doc{"location": Location, "sku": core.Doc{"name": "Standard"}}
 	lb.Set("properties."+lbFrontends, []core.Doc{{
-		"name": "front", "properties": core.Doc{"publicIPAddress": core.Doc{"id": ID("Microsoft.Network/publicIPAddresses/" + name)}},
+		"name":       "front",
+		"properties": core.Doc{"publicIPAddress": core.Doc{"id": ID("Microsoft.Network/publicIPAddresses/" + name)}},
 	}})
 	for _, pool := range pools {
 		lb.Set("properties."+lbPools, append(lb.List("properties."+lbPools), core.Doc{"name": pool}))
@@ -43,7 +44,9 @@ func (c *Cloud) AddLB(name string, pools ...string) (id string) {
 
 // AddLBNATRule adds a TCP NAT rule for a single VM.
 func (c *Cloud) AddLBNATRule(lbID, name string, frontendPort, backendPort int) (id string) {
-	c.Do(http.MethodPut, LBNATRuleID(lbID, name), core.Doc{"properties": lbForwarding(lbID, frontendPort, backendPort)}).Must()
+	c.Do(http.MethodPut, LBNATRuleID(lbID, name), core.Doc{
+		"properties": lbForwarding(lbID, frontendPort, backendPort),
+	}).Must()
 	return LBNATRuleID(lbID, name)
 }
 

@@ -29,7 +29,8 @@ func lbDoc(t *testing.T, text json.RawMessage) core.Doc {
 func lbComparable(doc core.Doc, old bool) core.Doc {
 	ignored := []string{"etag", "resourceGuid", "message", "internalDomainNameSuffix"}
 	if old {
-		ignored = append(ignored, "type", "kind", "vnetEncryptionSupported", "disableTcpStateTracking", "nicType", "allowPort25Out",
+		ignored = append(ignored,
+			"type", "kind", "vnetEncryptionSupported", "disableTcpStateTracking", "nicType", "allowPort25Out",
 			"defaultOutboundConnectivityEnabled", "auxiliaryMode", "auxiliarySku", "hostedWorkloads", "tapConfigurations")
 	}
 	doc, _ = core.Parse([]byte(doc.Clone().JSON()))
@@ -70,7 +71,10 @@ func lbSeedRecorded(t *testing.T, cloud *azure.Cloud, exchanges []recording.Exch
 	for _, e := range exchanges {
 		for _, rule := range azure.NICConfig(lbDoc(t, e.ResponseBody), "").List("properties.loadBalancerInboundNatRules") {
 			if lb, name, _ := strings.Cut(rule.Str("id"), "/inboundNatRules/"); cloud.Get(lb) == nil {
-				cloud.Do(http.MethodPut, lb, core.Doc{"location": "eastus", "properties": core.Doc{"inboundNatRules": []core.Doc{{"name": name}}}}).Must()
+				cloud.Do(http.MethodPut, lb, core.Doc{
+					"location":   "eastus",
+					"properties": core.Doc{"inboundNatRules": []core.Doc{{"name": name}}},
+				}).Must()
 			}
 		}
 	}
@@ -121,7 +125,8 @@ func TestNICsAndLoadBalancersAnswerAsRecorded(t *testing.T) {
 				}
 				for _, header := range []string{"Azure-AsyncOperation", "Location", "ETag"} {
 					if (e.ResponseHeaders[header] == "") != (got.Header.Get(header) == "") {
-						t.Errorf("%s %s: %s is %q, recorded %q", e.Method, address.Path, header, got.Header.Get(header), e.ResponseHeaders[header])
+						t.Errorf("%s %s: %s is %q, recorded %q",
+							e.Method, address.Path, header, got.Header.Get(header), e.ResponseHeaders[header])
 					}
 				}
 			}
@@ -144,10 +149,16 @@ func TestNICRefusals(t *testing.T) {
 	lb, second := cloud.AddLB("lb", "web"), cloud.AddLB("second", "web")
 	web, byIP, ranged := azure.LBPoolID(lb, "web"), azure.LBPoolID(lb, "byip"), azure.LBNATRuleID(lb, "range")
 	cloud.AddLBRule(lb, "http", "web", 80, 80)
-	held, rdp1, rdp2 := cloud.AddLBNATRule(lb, "held", 1, 22), cloud.AddLBNATRule(lb, "rdp1", 2, 3389), cloud.AddLBNATRule(lb, "rdp2", 3, 3389)
+	held := cloud.AddLBNATRule(lb, "held", 1, 22)
+	rdp1 := cloud.AddLBNATRule(lb, "rdp1", 2, 3389)
+	rdp2 := cloud.AddLBNATRule(lb, "rdp2", 3, 3389)
 	alsoHTTP := cloud.AddLBNATRule(lb, "http", 4, 80)
-	cloud.Do(http.MethodPut, byIP, core.Doc{"properties": core.Doc{"loadBalancerBackendAddresses": []core.Doc{{"properties": core.Doc{"ipAddress": "10.0.0.9"}}}}}).Must()
-	cloud.Do(http.MethodPut, ranged, core.Doc{"properties": core.Doc{"frontendPortRangeStart": 500, "backendPort": 23}}).Must()
+	cloud.Do(http.MethodPut, byIP, core.Doc{
+		"properties": core.Doc{"loadBalancerBackendAddresses": []core.Doc{{"properties": core.Doc{"ipAddress": "10.0.0.9"}}}},
+	}).Must()
+	cloud.Do(http.MethodPut, ranged, core.Doc{
+		"properties": core.Doc{"frontendPortRangeStart": 500, "backendPort": 23},
+	}).Must()
 	cloud.BindNIC(cloud.AddNIC("holder"), "", held).Must()
 	for i, c := range []struct {
 		code    string
@@ -167,8 +178,14 @@ func TestNICRefusals(t *testing.T) {
 			t.Errorf("%v: code %q, want %q", c.targets, got, c.code)
 		}
 	}
-	member := core.Doc{"properties": core.Doc{"networkInterfaceIPConfiguration": core.Doc{"id": azure.NICID("holder") + "/ipConfigurations/ipconfig1"}}}
-	reply := cloud.Do(http.MethodPut, web, core.Doc{"properties": core.Doc{"loadBalancerBackendAddresses": []core.Doc{member}}})
+	member := core.Doc{
+		"properties": core.Doc{
+			"networkInterfaceIPConfiguration": core.Doc{"id": azure.NICID("holder") + "/ipConfigurations/ipconfig1"},
+		},
+	}
+	reply := cloud.Do(http.MethodPut, web, core.Doc{
+		"properties": core.Doc{"loadBalancerBackendAddresses": []core.Doc{member}},
+	})
 	if got := lbCode(reply); got != "ModificationOfNICIpConfigBackendPoolNotSupported" {
 		t.Errorf("a NIC added through its pool: code %q", got)
 	}
@@ -196,7 +213,8 @@ func TestNATRuleIsHeldUntilItsReleaseSucceeds(t *testing.T) {
 	release()
 	cloud.Settle()
 	want("after a failed release", cloud.BindNIC(b, "", rule), "InboundNatRuleInUse")
-	want("a load balancer with a failed NIC", cloud.Do(http.MethodPut, lb, cloud.Get(lb)), "ReferencedResourceNotProvisioned")
+	want("a load balancer with a failed NIC", cloud.Do(http.MethodPut, lb, cloud.Get(lb)),
+		"ReferencedResourceNotProvisioned")
 
 	cloud.Do(http.MethodPut, a, unbound).Must()
 	want("after the release", cloud.BindNIC(b, "", rule), "")

@@ -77,7 +77,8 @@ func (c *Cloud) deleteNIC(r call) core.Reply {
 		return *refusal
 	}
 	if existing.Has(nicMachine) {
-		return *invalid("NicInUse", "Network Interface %s is used by existing resource %s.", r.id, existing.Str(nicMachine+".id"))
+		return *invalid("NicInUse",
+			"Network Interface %s is used by existing resource %s.", r.id, existing.Str(nicMachine+".id"))
 	}
 	held := c.heldBindings(existing)
 	c.commit(r.Actor, r.id, existing, "Deleting")
@@ -101,21 +102,37 @@ func (c *Cloud) normaliseNIC(r call, existing core.Doc) core.Doc {
 	for _, at := range fromMachine {
 		nic.Delete(at)
 	}
-	networkKeep(nic, existing, append(fromMachine, "name", "id", "properties.resourceGuid", "properties.dnsSettings.internalDomainNameSuffix")...)
+	networkKeep(nic, existing,
+		append(fromMachine, "name", "id", "properties.resourceGuid", "properties.dnsSettings.internalDomainNameSuffix")...)
 	networkDefaults(nic, core.Doc{"kind": "Regular", "properties": core.Doc{}})
 	networkDefaults(nic.Obj("properties"), core.Doc{
-		"dnsSettings.dnsServers": []string{}, "dnsSettings.appliedDnsServers": []string{}, "dnsSettings.internalDomainNameSuffix": "sim.internal.cloudapp.net",
-		"enableAcceleratedNetworking": false, "vnetEncryptionSupported": false, "enableIPForwarding": false, "disableTcpStateTracking": false,
-		"hostedWorkloads": []string{}, "tapConfigurations": []string{}, "nicType": "Standard", "allowPort25Out": true,
-		"defaultOutboundConnectivityEnabled": false, "auxiliaryMode": "None", "auxiliarySku": "None",
+		"dnsSettings.dnsServers":               []string{},
+		"dnsSettings.appliedDnsServers":        []string{},
+		"dnsSettings.internalDomainNameSuffix": "sim.internal.cloudapp.net",
+		"enableAcceleratedNetworking":          false,
+		"vnetEncryptionSupported":              false,
+		"enableIPForwarding":                   false,
+		"disableTcpStateTracking":              false,
+		"hostedWorkloads":                      []string{},
+		"tapConfigurations":                    []string{},
+		"nicType":                              "Standard",
+		"allowPort25Out":                       true,
+		"defaultOutboundConnectivityEnabled":   false,
+		"auxiliaryMode":                        "None",
+		"auxiliarySku":                         "None",
 	})
 	networkReduce(nic, "properties.networkSecurityGroup")
 
 	configs := nic.List(nicConfigs)
 	for _, config := range configs {
-		config["id"], config["type"], config["etag"] = nic.Str("id")+"/ipConfigurations/"+config.Str("name"), nicType+"/ipConfigurations", ""
+		config["id"] = nic.Str("id") + "/ipConfigurations/" + config.Str("name")
+		config["type"] = nicType + "/ipConfigurations"
+		config["etag"] = ""
 		config.Set("properties.primary", len(configs) == 1 || config.Bool("properties.primary"))
-		networkDefaults(config, core.Doc{"properties.privateIPAllocationMethod": "Dynamic", "properties.privateIPAddressVersion": "IPv4"})
+		networkDefaults(config, core.Doc{
+			"properties.privateIPAllocationMethod": "Dynamic",
+			"properties.privateIPAddressVersion":   "IPv4",
+		})
 		networkReduce(config, "properties.subnet", "properties.publicIPAddress")
 		if config.Str("properties.privateIPAddress") == "" {
 			config.Set("properties.privateIPAddress", c.nicAddress(nic, existing, config.Str("name")))
@@ -145,7 +162,8 @@ func (c *Cloud) nicAddress(nic, existing core.Doc, name string) string {
 		configs = append(configs, c.Load(id).List(nicConfigs)...)
 	}
 	address := netip.MustParseAddr("10.0.0.4")
-	for slices.ContainsFunc(configs, func(config core.Doc) bool { return config.Str("properties.privateIPAddress") == address.String() }) {
+	hasAddress := func(config core.Doc) bool { return config.Str("properties.privateIPAddress") == address.String() }
+	for slices.ContainsFunc(configs, hasAddress) {
 		address = address.Next()
 	}
 	return address.String()
@@ -174,7 +192,8 @@ func (c *Cloud) nicMustWait(nic core.Doc, lbIDs []string) *core.Reply {
 		for _, other := range c.nicsBoundTo(lbID) {
 			if other.Str("id") != nic.Str("id") && c.writing[strings.ToLower(other.Str("id"))] != nil {
 				return new(Refusal(http.StatusTooManyRequests, "RetryableError", "A retryable error occurred.", core.Doc{
-					"code": "RetryableErrorDueToAnotherOperation", "message": fmt.Sprintf("Another operation is updating %s.", other.Str("id")),
+					"code":    "RetryableErrorDueToAnotherOperation",
+					"message": fmt.Sprintf("Another operation is updating %s.", other.Str("id")),
 				}))
 			}
 		}

@@ -10,7 +10,8 @@ import (
 
 func (c *Cloud) validateNIC(nic core.Doc) *core.Reply {
 	if NICConfig(nic, "") == nil {
-		return invalid("AtLeastOnePrimaryIpConfigurationRequired", "Network interface %s has no primary IP configuration.", nic.Str("id"))
+		return invalid("AtLeastOnePrimaryIpConfigurationRequired",
+			"Network interface %s has no primary IP configuration.", nic.Str("id"))
 	}
 	names, claimed := map[string]bool{}, map[string]string{}
 	for _, config := range nic.List(nicConfigs) {
@@ -29,7 +30,8 @@ func (c *Cloud) validateNIC(nic core.Doc) *core.Reply {
 				holder = claimed[rule]
 			}
 			if holder != "" {
-				return invalid("InboundNatRuleInUse", "Inbound NAT rule %s is in use by network interface ip configuration %s and cannot be used by %s.",
+				return invalid("InboundNatRuleInUse",
+					"Inbound NAT rule %s is in use by network interface ip configuration %s and cannot be used by %s.",
 					rule, strings.ToUpper(holder), config.Str("id"))
 			}
 			claimed[rule] = config.Str("id")
@@ -38,7 +40,9 @@ func (c *Cloud) validateNIC(nic core.Doc) *core.Reply {
 
 	byType := map[bool]string{}
 	for _, lbID := range lbsOf(nicBindings(nic)) {
-		public := slices.ContainsFunc(c.Load(lbID).List("properties."+lbFrontends), func(f core.Doc) bool { return f.Has("properties.publicIPAddress") })
+		public := slices.ContainsFunc(c.Load(lbID).List("properties."+lbFrontends), func(f core.Doc) bool {
+			return f.Has("properties.publicIPAddress")
+		})
 		if other, taken := byType[public]; taken {
 			return invalid("NetworkInterfaceUsesMultipleLoadBalancersOfSameType",
 				"Network interface %s references more than one load balancer of the same type: %s, %s.", nic.Str("id"), other, lbID)
@@ -75,11 +79,14 @@ func (c *Cloud) validateBindings(config core.Doc) *core.Reply {
 	rules = slices.DeleteFunc(rules, func(rule core.Doc) bool { return rule.Bool("properties.enableFloatingIP") })
 	for i, rule := range rules {
 		for _, other := range rules[:i] {
-			protocols := []string{strings.ToLower(rule.Str("properties.protocol")), strings.ToLower(other.Str("properties.protocol"))}
+			protocols := []string{
+				strings.ToLower(rule.Str("properties.protocol")), strings.ToLower(other.Str("properties.protocol")),
+			}
 			if rule.Str("id") != other.Str("id") && rule.Int("properties.backendPort") == other.Int("properties.backendPort") &&
 				(protocols[0] == protocols[1] || slices.Contains(protocols, "all")) {
 				return invalid("RulesUseSameBackendPortProtocolAndIPConfig",
-					"Rules %s and %s with floating IP disabled use the same protocol and backend port %d, and must not be used with the same backend IP configuration.",
+					"Rules %s and %s with floating IP disabled use the same protocol and backend port %d, "+
+						"and must not be used with the same backend IP configuration.",
 					other.Str("id"), rule.Str("id"), rule.Int("properties.backendPort"))
 			}
 		}

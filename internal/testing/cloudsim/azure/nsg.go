@@ -96,13 +96,17 @@ func (c *Cloud) deleteRule(r call) core.Reply {
 func setRules(nsg, existing core.Doc, rules []core.Doc) *core.Reply {
 	for _, rule := range rules {
 		rule["id"], rule["type"], rule["etag"] = nsg.Str("id")+"/securityRules/"+rule.Str("name"), ruleType, ""
-		for _, field := range []string{"sourcePortRange", "destinationPortRange", "sourceAddressPrefix", "destinationAddressPrefix"} {
+		for _, field := range []string{
+			"sourcePortRange", "destinationPortRange", "sourceAddressPrefix", "destinationAddressPrefix",
+		} {
 			if rule.Str("properties."+field) == "" {
 				rule.Delete("properties." + field)
 			}
 			rule.Set("properties."+plural(field), rule.Strings("properties."+plural(field)))
 		}
-		for _, field := range []string{"properties.sourceApplicationSecurityGroups", "properties.destinationApplicationSecurityGroups"} {
+		for _, field := range []string{
+			"properties.sourceApplicationSecurityGroups", "properties.destinationApplicationSecurityGroups",
+		} {
 			if len(rule.List(field)) == 0 {
 				rule.Delete(field)
 			}
@@ -120,7 +124,9 @@ func plural(field string) string {
 }
 
 func rulesBut(nsg core.Doc, name string) []core.Doc {
-	return slices.DeleteFunc(nsg.List(rulePath), func(rule core.Doc) bool { return strings.EqualFold(rule.Str("name"), name) })
+	return slices.DeleteFunc(nsg.List(rulePath), func(rule core.Doc) bool {
+		return strings.EqualFold(rule.Str("name"), name)
+	})
 }
 
 // content is a document without what changes on every write.
@@ -147,12 +153,24 @@ func defaultRules(nsgID string) []core.Doc {
 		{"DenyAllOutBound", "Outbound", "Deny", "*", "*", 65500},
 	} {
 		rules = append(rules, core.Doc{
-			"name": r.name, "id": nsgID + "/defaultSecurityRules/" + r.name, "etag": "", "type": nsgType + "/defaultSecurityRules",
+			"name": r.name,
+			"id":   nsgID + "/defaultSecurityRules/" + r.name,
+			"etag": "",
+			"type": nsgType + "/defaultSecurityRules",
 			"properties": core.Doc{
-				"description": r.access + " by default", "protocol": "*", "access": r.access, "priority": r.priority, "direction": r.direction,
-				"sourcePortRange": "*", "destinationPortRange": "*", "sourceAddressPrefix": r.source, "destinationAddressPrefix": r.destination,
-				"sourcePortRanges": []string{}, "destinationPortRanges": []string{},
-				"sourceAddressPrefixes": []string{}, "destinationAddressPrefixes": []string{},
+				"description":                r.access + " by default",
+				"protocol":                   "*",
+				"access":                     r.access,
+				"priority":                   r.priority,
+				"direction":                  r.direction,
+				"sourcePortRange":            "*",
+				"destinationPortRange":       "*",
+				"sourceAddressPrefix":        r.source,
+				"destinationAddressPrefix":   r.destination,
+				"sourcePortRanges":           []string{},
+				"destinationPortRanges":      []string{},
+				"sourceAddressPrefixes":      []string{},
+				"destinationAddressPrefixes": []string{},
 			},
 		})
 	}

@@ -54,7 +54,8 @@ func FindRule(nsg core.Doc, name string) core.Doc {
 func Priorities(nsg core.Doc) string {
 	rules := nsg.List(rulePath)
 	slices.SortFunc(rules, func(a, b core.Doc) int {
-		return cmp.Or(cmp.Compare(strings.ToLower(a.Str("properties.direction")), strings.ToLower(b.Str("properties.direction"))),
+		return cmp.Or(
+			cmp.Compare(strings.ToLower(a.Str("properties.direction")), strings.ToLower(b.Str("properties.direction"))),
 			cmp.Compare(a.Int("properties.priority"), b.Int("properties.priority")))
 	})
 	var words []string

@@ -64,7 +64,8 @@ func TestNSGAnswersAsRecorded(t *testing.T) {
 					request.Header.Set(header, value)
 				}
 				got := cloud.Serve(request)
-				if replayed++; got.Status != e.Status {
+				replayed++
+				if got.Status != e.Status {
 					t.Fatalf("%s %s: status %d, recorded %d: %s", e.Method, address.Path, got.Status, e.Status, got.Body.JSON())
 				}
 				if diff := cmp.Diff(nsgComparable(want), nsgComparable(got.Body)); diff != "" {
@@ -72,7 +73,8 @@ func TestNSGAnswersAsRecorded(t *testing.T) {
 				}
 				for _, header := range []string{"Azure-AsyncOperation", "Location", "ETag"} {
 					if (e.ResponseHeaders[header] == "") != (got.Header.Get(header) == "") {
-						t.Errorf("%s %s: %s is %q, recorded %q", e.Method, address.Path, header, got.Header.Get(header), e.ResponseHeaders[header])
+						t.Errorf("%s %s: %s is %q, recorded %q",
+							e.Method, address.Path, header, got.Header.Get(header), e.ResponseHeaders[header])
 					}
 				}
 			}
@@ -86,11 +88,13 @@ func TestNSGAnswersAsRecorded(t *testing.T) {
 func TestNSGRefusesAsRecorded(t *testing.T) {
 	// The source kept no request bodies; each fault is the one that the recorded message quotes.
 	faults := map[string]core.Doc{
-		"destinationPortOutOfRangeName": {"destinationPortRange": "66600"}, "sourcePortOutOfRangeName": {"sourcePortRange": "66600"},
+		"destinationPortOutOfRangeName":       {"destinationPortRange": "66600"},
+		"sourcePortOutOfRangeName":            {"sourcePortRange": "66600"},
 		"invalidDestinationAddressPrefixName": {"destinationAddressPrefix": "10.0.0.0/42"},
 		"invalidSourceAddressPrefixName":      {"sourceAddressPrefix": "10.0.0.0/42"},
-		"rulePriorityOverRangeName":           {"priority": 4097}, "rulePriorityUnderRangeName": {"priority": 99},
-		"tooLongDescriptionName": {"description": strings.Repeat("x", 141)},
+		"rulePriorityOverRangeName":           {"priority": 4097},
+		"rulePriorityUnderRangeName":          {"priority": 99},
+		"tooLongDescriptionName":              {"description": strings.Repeat("x", 141)},
 	}
 	for _, e := range recording.Load(t, "azure/nsg-rule-errors-400") {
 		address, _ := url.Parse(e.URL)
@@ -100,7 +104,8 @@ func TestNSGRefusesAsRecorded(t *testing.T) {
 		for field, value := range faults[name] {
 			rule.Set("properties."+field, value)
 		}
-		if got, want := cloud.PutRule(nsg, rule), nsgDoc(t, e.ResponseBody); got.Status != e.Status || got.Body.JSON() != want.JSON() {
+		if got, want := cloud.PutRule(nsg, rule), nsgDoc(t, e.ResponseBody); got.Status != e.Status ||
+			got.Body.JSON() != want.JSON() {
 			t.Errorf("%s: %d %s, recorded %d %s", name, got.Status, got.Body.JSON(), e.Status, want.JSON())
 		}
 	}
@@ -136,7 +141,11 @@ func TestNSGRefusals(t *testing.T) {
 }
 
 func TestWriteDuringAnother(t *testing.T) {
-	for answer, status := range map[azure.BusyAnswer]int{azure.BusyRetryable: 429, azure.BusyConflict: 409, azure.BusySupersede: 201} {
+	for answer, status := range map[azure.BusyAnswer]int{
+		azure.BusyRetryable: 429,
+		azure.BusyConflict:  409,
+		azure.BusySupersede: 201,
+	} {
 		cloud := azure.New("https://127.0.0.1")
 		id := cloud.AddNSG("nsg")
 		cloud.WhenBusy(answer)

@@ -31,7 +31,10 @@ func validateRules(nsg, existing core.Doc) *core.Reply {
 		name := rule.Str("name")
 		if names[strings.ToLower(name)] {
 			return new(Refusal(http.StatusBadRequest, "InvalidRequestFormat", "Cannot parse the request.",
-				core.Doc{"code": "DuplicateResourceName", "message": fmt.Sprintf("Resource has two child resources with the same name (%s).", name)}))
+				core.Doc{
+					"code":    "DuplicateResourceName",
+					"message": fmt.Sprintf("Resource has two child resources with the same name (%s).", name),
+				}))
 		}
 		slot := fmt.Sprint(strings.ToLower(rule.Str("properties.direction")), rule.Int("properties.priority"))
 		if other, taken := slots[slot]; taken {
@@ -42,7 +45,8 @@ func validateRules(nsg, existing core.Doc) *core.Reply {
 	}
 	for _, rule := range existing.List(rulePath) {
 		if name := rule.Str("name"); intentRule.MatchString(name) && !names[strings.ToLower(name)] {
-			return invalid("ConflictWithNetworkIntentPolicy", "Found conflicts with NetworkIntentPolicy: the security rule %s is required.", name)
+			return invalid("ConflictWithNetworkIntentPolicy",
+				"Found conflicts with NetworkIntentPolicy: the security rule %s is required.", name)
 		}
 	}
 	return nil
@@ -57,11 +61,14 @@ func validateRule(rule core.Doc) *core.Reply {
 	case !ruleName.MatchString(rule.Str("name")):
 		return invalid("InvalidResourceName", "Resource name %s is invalid.", rule.Str("name"))
 	case p.Int("priority") < 100 || p.Int("priority") > 4096:
-		return invalid("SecurityRuleInvalidPriority", "Security rule has invalid Priority. Value provided: %d Allowed range 100-4096.", p.Int("priority"))
+		return invalid("SecurityRuleInvalidPriority",
+			"Security rule has invalid Priority. Value provided: %d Allowed range 100-4096.", p.Int("priority"))
 	case utf8.RuneCountInString(p.Str("description")) > 140:
 		return invalid("SecurityRuleDescriptionTooLong", "Security rule description cannot exceed 140 chars.")
-	case !oneOf("direction", "inbound", "outbound"), !oneOf("access", "allow", "deny"), !oneOf("protocol", "*", "tcp", "udp", "icmp", "esp", "ah"):
-		return invalid("InvalidRequestFormat", "Security rule %s has an invalid direction, access or protocol.", rule.Str("id"))
+	case !oneOf("direction", "inbound", "outbound"), !oneOf("access", "allow", "deny"),
+		!oneOf("protocol", "*", "tcp", "udp", "icmp", "esp", "ah"):
+		return invalid("InvalidRequestFormat",
+			"Security rule %s has an invalid direction, access or protocol.", rule.Str("id"))
 	}
 	families := map[bool]bool{}
 	for _, side := range []string{"source", "destination"} {
@@ -81,7 +88,8 @@ func validateRule(rule core.Doc) *core.Reply {
 
 // entries returns what a rule gives in a singular field and its plural, and how many of the two it uses.
 func entries(rule core.Doc, field string) (values []string, forms int) {
-	if values = rule.Strings("properties." + plural(field)); len(values) > 0 {
+	values = rule.Strings("properties." + plural(field))
+	if len(values) > 0 {
 		forms++
 	}
 	if single := rule.Str("properties." + field); single != "" {
@@ -94,7 +102,8 @@ func entries(rule core.Doc, field string) (values []string, forms int) {
 func validatePorts(rule core.Doc, side string) *core.Reply {
 	values, forms := entries(rule, side+"PortRange")
 	if forms != 1 {
-		return invalid("SecurityRuleParametersMissing", "Security rule %s must specify exactly one of %sPortRange and %[2]sPortRanges.", rule.Str("id"), side)
+		return invalid("SecurityRuleParametersMissing",
+			"Security rule %s must specify exactly one of %sPortRange and %[2]sPortRanges.", rule.Str("id"), side)
 	}
 	if rule.Str("properties."+side+"PortRange") == "*" {
 		return nil
@@ -107,7 +116,8 @@ func validatePorts(rule core.Doc, side string) *core.Reply {
 		}
 		low, lowErr := strconv.ParseUint(first, 10, 16)
 		high, highErr := strconv.ParseUint(last, 10, 16)
-		if lowErr != nil || highErr != nil || low > high || slices.ContainsFunc(seen, func(r [2]uint64) bool { return low <= r[1] && r[0] <= high }) {
+		if lowErr != nil || highErr != nil || low > high ||
+			slices.ContainsFunc(seen, func(r [2]uint64) bool { return low <= r[1] && r[0] <= high }) {
 			return invalid("SecurityRuleInvalidPortRange", "Security rule has invalid Port range. Value provided: %s. "+
 				"Value should be an integer OR integer range with '-' delimiter. Valid range 0-65535.", value)
 		}
@@ -123,7 +133,9 @@ func validateAddresses(rule core.Doc, side string, families map[bool]bool) *core
 	}
 	if forms != 1 {
 		return invalid("SecurityRuleParametersMissing",
-			"Security rule %s must specify exactly one of a %s address prefix, address prefixes and application security groups.", rule.Str("id"), side)
+			"Security rule %s must specify exactly one of a %s address prefix, "+
+				"address prefixes and application security groups.",
+			rule.Str("id"), side)
 	}
 	single := rule.Str("properties." + side + "AddressPrefix")
 	var seen []netip.Prefix
@@ -134,17 +146,20 @@ func validateAddresses(rule core.Doc, side string, families map[bool]bool) *core
 		}
 		if named {
 			return invalid("SecurityRuleParameterContainsUnsupportedValue",
-				"Security rule parameter %sAddressPrefixes for rule %s contains an unsupported value: %s.", side, rule.Str("id"), value)
+				"Security rule parameter %sAddressPrefixes for rule %s contains an unsupported value: %s.", side, rule.Str("id"),
+				value)
 		}
 		prefix, err := netip.ParsePrefix(value)
 		if address, bare := netip.ParseAddr(value); bare == nil {
 			prefix, err = address.Prefix(address.BitLen())
 		}
 		if err != nil || prefix != prefix.Masked() {
-			return invalid("SecurityRuleInvalidAddressPrefix", "Security rule %s has invalid Address prefix. Value provided: %s", rule.Str("id"), value)
+			return invalid("SecurityRuleInvalidAddressPrefix",
+				"Security rule %s has invalid Address prefix. Value provided: %s", rule.Str("id"), value)
 		}
 		if slices.ContainsFunc(seen, prefix.Overlaps) {
-			return invalid("OverlappingSubnetsNotPermittedInSecurityRule", "Security rule %s contains overlapping subnets: %s.", rule.Str("id"), value)
+			return invalid("OverlappingSubnetsNotPermittedInSecurityRule",
+				"Security rule %s contains overlapping subnets: %s.", rule.Str("id"), value)
 		}
 		seen, families[prefix.Addr().Is4()] = append(seen, prefix), true
 	}

@@ -52,7 +52,8 @@ func (op *operation) end(outcome string) {
 	case Canceled:
 		op.status = Canceled
 		op.failure = core.Doc{"code": Canceled, "message": "Operation was canceled.", "details": []core.Doc{{
-			"code": "CanceledAndSupersededDueToAnotherOperation", "message": "The operation was canceled and superseded by another.",
+			"code":    "CanceledAndSupersededDueToAnotherOperation",
+			"message": "The operation was canceled and superseded by another.",
 		}}}
 	default:
 		op.status = "Failed"
@@ -62,7 +63,8 @@ func (op *operation) end(outcome string) {
 
 // IsPoll reports whether path asks after an operation.
 func IsPoll(path string) bool {
-	return strings.Contains(path, "/locations/") && (strings.Contains(path, "/operations/") || strings.Contains(path, "/operationResults/"))
+	return strings.Contains(path, "/locations/") &&
+		(strings.Contains(path, "/operations/") || strings.Contains(path, "/operationResults/"))
 }
 
 func (c *Cloud) poll(r *core.Request) core.Reply {

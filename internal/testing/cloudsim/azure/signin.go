@@ -20,7 +20,8 @@ func jwtPart(text string) string { return base64.RawURLEncoding.EncodeToString([
 
 // IsSignIn reports whether path belongs to endpoint discovery or to sign-in.
 func IsSignIn(path string) bool {
-	return path == "/metadata/endpoints" || strings.HasSuffix(path, "/openid-configuration") || strings.HasSuffix(path, "/oauth2/v2.0/token")
+	return path == "/metadata/endpoints" || strings.HasSuffix(path, "/openid-configuration") ||
+		strings.HasSuffix(path, "/oauth2/v2.0/token")
 }
 
 // SignIn answers a request for which IsSignIn holds. It takes ClientSecret or any assertion.
@@ -40,7 +41,8 @@ func (c *Cloud) SignIn(path string, form url.Values) core.Reply {
 			"issuer": authority + "/v2.0", "token_endpoint": authority + "/oauth2/v2.0/token",
 			"authorization_endpoint": authority + "/oauth2/v2.0/authorize",
 		})
-	case strings.HasPrefix(path, "/"+Tenant+"/") && form.Get("client_id") == ClientID && (form.Get("client_secret") == ClientSecret || form.Has("client_assertion")):
+	case strings.HasPrefix(path, "/"+Tenant+"/") && form.Get("client_id") == ClientID &&
+		(form.Get("client_secret") == ClientSecret || form.Has("client_assertion")):
 		return core.OK(core.Doc{"token_type": "Bearer", "expires_in": 3599, "access_token": Token})
 	}
 	return core.Reply{Status: http.StatusUnauthorized, Body: core.Doc{

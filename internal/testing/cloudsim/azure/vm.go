@@ -69,7 +69,9 @@ func (c *Cloud) getInstanceView(r call) core.Reply {
 	if c.machine(r.id).Off {
 		power = "PowerState/stopped"
 	}
-	return core.OK(core.Doc{"statuses": []core.Doc{{"code": "ProvisioningState/" + strings.ToLower(vm.Str(vmState))}, {"code": power}}})
+	return core.OK(core.Doc{
+		"statuses": []core.Doc{{"code": "ProvisioningState/" + strings.ToLower(vm.Str(vmState))}, {"code": power}},
+	})
 }
 
 func (c *Cloud) putVM(r call) core.Reply {
@@ -116,12 +118,14 @@ func (c *Cloud) patchVM(r call) core.Reply {
 	}
 	if given := r.Header.Get("If-Match"); given != "" && given != vm.Str("etag") {
 		return core.Reply{Status: http.StatusPreconditionFailed, Body: core.Doc{"error": core.Doc{
-			"code":    "PreconditionFailed",
-			"message": fmt.Sprintf("Etag provided in if-match header %q does not match etag %s of resource.", given, vm.Str("etag")),
+			"code": "PreconditionFailed",
+			"message": fmt.Sprintf("Etag provided in if-match header %q does not match etag %s of resource.",
+				given, vm.Str("etag")),
 		}}}
 	}
 	if given := r.Body.Str("properties.osProfile.customData"); given != "" && given != c.machine(r.id).customData {
-		return Refusal(http.StatusConflict, "PropertyChangeNotAllowed", "Changing property 'osProfile.customData' is not allowed.")
+		return Refusal(http.StatusConflict, "PropertyChangeNotAllowed",
+			"Changing property 'osProfile.customData' is not allowed.")
 	}
 	for key, value := range r.Body.Obj(vmImage) {
 		if value != vm.Obj(vmImage)[key] {

@@ -36,11 +36,16 @@ func (c *Cloud) reimage(r call) core.Reply {
 		return notFound(r.id)
 	}
 	if given := r.Body.Str("osProfile.customData"); given != "" && m.customData != "" && given != m.customData {
-		return Refusal(http.StatusBadRequest, "BadRequest", "The customData must match the one given when the VM was created.")
+		return Refusal(http.StatusBadRequest, "BadRequest",
+			"The customData must match the one given when the VM was created.")
 	}
 	m.reimaging++
 	entry := len(c.machines.reimages)
-	c.machines.reimages = append(c.machines.reimages, Reimage{VM: vm.Str("name"), UserData: vm.Str(vmUserData), Serving: c.servingVMs()})
+	c.machines.reimages = append(c.machines.reimages, Reimage{
+		VM:       vm.Str("name"),
+		UserData: vm.Str(vmUserData),
+		Serving:  c.servingVMs(),
+	})
 	state := "Updating"
 	if m.LooksIdle {
 		state = vm.Str(vmState)

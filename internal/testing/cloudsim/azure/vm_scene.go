@@ -28,7 +28,8 @@ func (c *Cloud) AddMasterNIC(name string) (id string) {
 	if c.Get(MastersLB) == nil {
 		c.AddLBRule(c.AddLB("masters", "masters"), "zookeeper", "masters", 2181, 2181)
 	}
-	if id = NICID(name + "-nic"); c.Get(id) == nil {
+	id = NICID(name + "-nic")
+	if c.Get(id) == nil {
 		c.BindNIC(c.AddNIC(name+"-nic"), "", MastersPool).Must()
 	}
 	return id
@@ -40,9 +41,18 @@ func MasterVM(nicID string) core.Doc {
 		"hardwareProfile": core.Doc{"vmSize": "Standard_D2s_v5"},
 		"networkProfile":  core.Doc{"networkInterfaces": []core.Doc{{"id": nicID}}},
 		"storageProfile": core.Doc{
-			"imageReference": core.Doc{"publisher": "Canonical", "offer": "ubuntu-24_04-lts", "sku": "server", "version": "latest"},
-			"osDisk":         core.Doc{"osType": "Linux", "createOption": "FromImage", "managedDisk": core.Doc{"storageAccountType": "Premium_LRS"}},
-			"dataDisks":      []core.Doc{{"lun": 0, "name": "data", "createOption": "Empty", "diskSizeGB": 64}},
+			"imageReference": core.Doc{
+				"publisher": "Canonical",
+				"offer":     "ubuntu-24_04-lts",
+				"sku":       "server",
+				"version":   "latest",
+			},
+			"osDisk": core.Doc{
+				"osType":       "Linux",
+				"createOption": "FromImage",
+				"managedDisk":  core.Doc{"storageAccountType": "Premium_LRS"},
+			},
+			"dataDisks": []core.Doc{{"lun": 0, "name": "data", "createOption": "Empty", "diskSizeGB": 64}},
 		},
 	}}
 }
@@ -52,7 +62,10 @@ func (c *Cloud) OSDisk(vmID string) string { return c.Get(vmID).Str(vmOSDisk + "
 
 // TagDisk changes a disk's tags as another tool would. operation is Merge, Replace or Delete.
 func (c *Cloud) TagDisk(diskID, operation string, tags core.Doc) core.Reply {
-	return c.Do(http.MethodPatch, diskID+"/providers/Microsoft.Resources/tags/default", core.Doc{"operation": operation, "properties": core.Doc{"tags": tags}})
+	return c.Do(http.MethodPatch, diskID+"/providers/Microsoft.Resources/tags/default", core.Doc{
+		"operation":  operation,
+		"properties": core.Doc{"tags": tags},
+	})
 }
 
 // SlowTags makes each later write of a disk's tags show only after an operation's time.

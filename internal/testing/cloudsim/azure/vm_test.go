@@ -21,7 +21,8 @@ func vmReplay(t *testing.T, cloud *azure.Cloud, e recording.Exchange) (got core.
 	for header, value := range e.RequestHeaders {
 		request.Header.Set(header, value)
 	}
-	if got = cloud.Serve(request); got.Status != e.Status {
+	got = cloud.Serve(request)
+	if got.Status != e.Status {
 		t.Fatalf("%s %s: status %d, recorded %d: %s", e.Method, address.Path, got.Status, e.Status, got.Body.JSON())
 	}
 	want, _ = core.Parse(e.ResponseBody)
@@ -52,7 +53,9 @@ func TestReimageAnswersAsRecorded(t *testing.T) {
 	if got.Body.Str("properties.vmId") != instance || cloud.OSDisk(id) == oldDisk || cloud.Get(oldDisk) != nil {
 		t.Errorf("want the same vmId, a new disk and the old one deleted: %s", got.Body.JSON())
 	}
-	for _, path := range []string{"etag", "properties.vmId", "properties.storageProfile.osDisk.name", "properties.storageProfile.osDisk.managedDisk.id"} {
+	for _, path := range []string{
+		"etag", "properties.vmId", "properties.storageProfile.osDisk.name", "properties.storageProfile.osDisk.managedDisk.id",
+	} {
 		got.Body.Delete(path)
 		want.Delete(path)
 	}
@@ -65,7 +68,8 @@ func TestStaleVMWriteAnswersAsRecorded(t *testing.T) {
 	exchanges := recording.Load(t, "azure/vm-get-412")
 	cloud, id := vmFrom(exchanges[0])
 	got, want := vmReplay(t, cloud, exchanges[1])
-	if text := strings.Replace(want.JSON(), `\"3\"`, strings.ReplaceAll(cloud.Get(id).Str("etag"), `"`, `\"`), 1); got.Body.JSON() != text {
+	text := strings.Replace(want.JSON(), `\"3\"`, strings.ReplaceAll(cloud.Get(id).Str("etag"), `"`, `\"`), 1)
+	if got.Body.JSON() != text {
 		t.Errorf("got %s, recorded %s", got.Body.JSON(), text)
 	}
 }
@@ -86,7 +90,8 @@ func TestVMKeepsItsImageAndCustomData(t *testing.T) {
 	if !cloud.Do(http.MethodPost, id+"/reimage", core.Doc{"osProfile": core.Doc{"customData": "Mg=="}}).Refused() {
 		t.Error("a reimage changed customData")
 	}
-	if cloud.Do(http.MethodGet, id, nil).Body.Has("properties.userData") || !cloud.Do(http.MethodGet, id+"?$expand=userData", nil).Body.Has("properties.userData") {
+	if cloud.Do(http.MethodGet, id, nil).Body.Has("properties.userData") ||
+		!cloud.Do(http.MethodGet, id+"?$expand=userData", nil).Body.Has("properties.userData") {
 		t.Error("userData must show with $expand, and only then")
 	}
 }

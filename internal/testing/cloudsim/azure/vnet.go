@@ -26,18 +26,22 @@ func (c *Cloud) putVNet(r call) core.Reply {
 	networkKeep(desired, existing, "name", "id")
 	for _, subnet := range desired.List("properties.subnets") {
 		if !vnetHolds(desired, subnet.Str("properties.addressPrefix")) {
-			return *invalid("NetcfgSubnetRangeOutsideVnet", "Subnet '%s' is not valid because its IP address range is outside the IP address range of virtual network '%s'.",
+			return *invalid("NetcfgSubnetRangeOutsideVnet",
+				"Subnet '%s' is not valid because its IP address range is outside the IP address range of virtual network '%s'.",
 				subnet.Str("name"), r.name)
 		}
-		subnet["id"], subnet["type"], subnet["etag"] = desired.Str("id")+"/subnets/"+subnet.Str("name"), vnetType+"/subnets", ""
+		subnet["id"] = desired.Str("id") + "/subnets/" + subnet.Str("name")
+		subnet["type"] = vnetType + "/subnets"
+		subnet["etag"] = ""
 	}
 	return core.Reply{Status: putStatus(existing), Header: c.accept(r, desired, nil), Body: desired}
 }
 
 func vnetHolds(vnet core.Doc, prefix string) bool {
 	inner, err := netip.ParsePrefix(prefix)
-	return err == nil && slices.ContainsFunc(vnet.Strings("properties.addressSpace.addressPrefixes"), func(space string) bool {
-		outer, err := netip.ParsePrefix(space)
-		return err == nil && outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
-	})
+	return err == nil &&
+		slices.ContainsFunc(vnet.Strings("properties.addressSpace.addressPrefixes"), func(space string) bool {
+			outer, err := netip.ParsePrefix(space)
+			return err == nil && outer.Bits() <= inner.Bits() && outer.Contains(inner.Addr())
+		})
 }

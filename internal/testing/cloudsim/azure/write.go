@@ -48,7 +48,8 @@ func (c *Cloud) guard(r call, existing core.Doc) *core.Reply {
 	if given := r.Header.Get("If-Match"); given != "" && given != existing.Str("etag") {
 		return new(Refusal(http.StatusPreconditionFailed, "PreconditionFailed", "Precondition failed.", core.Doc{
 			"code": "PreconditionFailedEtagMismatch",
-			"message": fmt.Sprintf("Etag provided in if-match header %s does not match etag %s of resource %s in NRP data store.",
+			"message": fmt.Sprintf(
+				"Etag provided in if-match header %s does not match etag %s of resource %s in NRP data store.",
 				given, existing.Str("etag"), r.root),
 		}))
 	}
@@ -62,7 +63,8 @@ func (c *Cloud) guard(r call, existing core.Doc) *core.Reply {
 		reply.Header = http.Header{"Retry-After": {"1"}}
 		return &reply
 	case BusyConflict:
-		return new(Refusal(http.StatusConflict, "AnotherOperationInProgress", "Another operation on this or dependent resource is in progress."))
+		return new(Refusal(http.StatusConflict, "AnotherOperationInProgress",
+			"Another operation on this or dependent resource is in progress."))
 	default:
 		return nil
 	}

@@ -36,7 +36,8 @@ func newClock() clock { return clock{durations: []scripted[time.Duration]{{"", d
 func (s *Store) Schedule(r *Request, target string, finish func(outcome string)) time.Duration {
 	c := &s.clock
 	var outcome string
-	if i := slices.IndexFunc(c.outcomes, func(o scripted[string]) bool { return Mentions(target, o.part) }); i >= 0 && !r.Instant {
+	applies := func(o scripted[string]) bool { return Mentions(target, o.part) }
+	if i := slices.IndexFunc(c.outcomes, applies); i >= 0 && !r.Instant {
 		outcome = c.outcomes[i].value
 		c.outcomes = slices.Delete(c.outcomes, i, i+1)
 	}
@@ -46,7 +47,9 @@ func (s *Store) Schedule(r *Request, target string, finish func(outcome string))
 		op.target = ""
 		return 0
 	}
-	duration := c.durations[slices.IndexFunc(c.durations, func(d scripted[time.Duration]) bool { return Mentions(target, d.part) })].value
+	duration := c.durations[slices.IndexFunc(c.durations, func(d scripted[time.Duration]) bool {
+		return Mentions(target, d.part)
+	})].value
 	time.AfterFunc(duration, func() {
 		s.Lock()
 		defer s.Unlock()
@@ -61,7 +64,8 @@ func (s *Store) FinishDue() {
 	c := &s.clock
 	for !c.closed {
 		i := slices.IndexFunc(c.running, func(op *pending) bool {
-			return op.due && (op.target == "" || !slices.ContainsFunc(c.holds, func(part *string) bool { return Mentions(op.target, *part) }))
+			return op.due &&
+				(op.target == "" || !slices.ContainsFunc(c.holds, func(part *string) bool { return Mentions(op.target, *part) }))
 		})
 		if i < 0 {
 			return

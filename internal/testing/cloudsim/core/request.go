@@ -61,5 +61,13 @@ func RivalRequest(method, target string, body Doc, instant bool) *Request {
 	if err != nil || decoded == nil {
 		decoded = Doc{}
 	}
-	return &Request{Actor: Rival, Method: method, Path: address.Path, Query: address.Query(), Header: http.Header{}, Body: decoded, Instant: instant}
+	return &Request{
+		Actor:   Rival,
+		Method:  method,
+		Path:    address.Path,
+		Query:   address.Query(),
+		Header:  http.Header{},
+		Body:    decoded,
+		Instant: instant,
+	}
 }

@@ -79,8 +79,16 @@ func (b backendKind) write(r call, operationType, id string, doc core.Doc) core.
 	if b.kind == "backendService" {
 		doc["fingerprint"] = b.urlMapFingerprint()
 		for key, value := range (core.Doc{
-			"affinityCookieTtlSec": 0, "connectionDraining": core.Doc{"drainingTimeoutSec": 0}, "description": "", "enableCDN": false,
-			"loadBalancingScheme": "EXTERNAL", "port": 80, "portName": "http", "protocol": "HTTP", "sessionAffinity": "NONE", "timeoutSec": 30,
+			"affinityCookieTtlSec": 0,
+			"connectionDraining":   core.Doc{"drainingTimeoutSec": 0},
+			"description":          "",
+			"enableCDN":            false,
+			"loadBalancingScheme":  "EXTERNAL",
+			"port":                 80,
+			"portName":             "http",
+			"protocol":             "HTTP",
+			"sessionAffinity":      "NONE",
+			"timeoutSec":           30,
 		}) {
 			if !doc.Has(key) {
 				doc[key] = value
@@ -125,12 +133,16 @@ func (b backendKind) inUse(id string) string {
 
 // backendUsers returns the ids of the maps that name a backend.
 func (c *Cloud) backendUsers(id string) []string {
-	return slices.DeleteFunc(c.Under("/urlMaps/"), func(user string) bool { return !slices.Contains(urlMapBackends(c.Load(user)), id) })
+	return slices.DeleteFunc(c.Under("/urlMaps/"), func(user string) bool {
+		return !slices.Contains(urlMapBackends(c.Load(user)), id)
+	})
 }
 
 func (c *Cloud) refuseURLMapOrBackendName(r call, id string) (core.Reply, bool) {
 	if name := r.Body.Str("name"); !urlMapName.MatchString(name) {
-		return Refusal(http.StatusBadRequest, "invalid", fmt.Sprintf("Invalid value for field 'resource.name': '%s'.", name)), true
+		return Refusal(http.StatusBadRequest, "invalid",
+			fmt.Sprintf("Invalid value for field 'resource.name': '%s'.", name)), true
 	}
-	return Refusal(http.StatusConflict, "alreadyExists", fmt.Sprintf("The resource '%s' already exists", id)), c.Load(id) != nil
+	return Refusal(http.StatusConflict, "alreadyExists",
+		fmt.Sprintf("The resource '%s' already exists", id)), c.Load(id) != nil
 }

@@ -91,7 +91,8 @@ func (c *Cloud) Serve(r *core.Request) core.Reply {
 			return reply
 		}
 	}
-	return Refusal(http.StatusBadRequest, "notSimulated", fmt.Sprintf("The simulator does not model %s %s.", r.Method, r.Path))
+	return Refusal(http.StatusBadRequest, "notSimulated",
+		fmt.Sprintf("The simulator does not model %s %s.", r.Method, r.Path))
 }
 
 // Do makes a rival's request, whose operation has ended when it returns.
@@ -118,7 +119,11 @@ var statusNames = map[int]string{
 
 // Refusal is an error in the form of Google's APIs.
 func Refusal(status int, reason, message string) core.Reply {
-	failure := core.Doc{"code": status, "message": message, "errors": []core.Doc{{"domain": "global", "reason": reason, "message": message}}}
+	failure := core.Doc{
+		"code":    status,
+		"message": message,
+		"errors":  []core.Doc{{"domain": "global", "reason": reason, "message": message}},
+	}
 	switch name := statusNames[status]; {
 	case reason == "failedPrecondition":
 		failure["status"] = "FAILED_PRECONDITION"

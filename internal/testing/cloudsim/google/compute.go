@@ -62,7 +62,8 @@ func (c *Cloud) respellLinks(doc core.Doc) core.Doc {
 	if !c.Respelled {
 		return doc
 	}
-	respelled, err := core.Parse([]byte(strings.ReplaceAll(doc.JSON(), linkBase, "https://www.googleapis.com/compute/beta/")))
+	const betaBase = "https://www.googleapis.com/compute/beta/"
+	respelled, err := core.Parse([]byte(strings.ReplaceAll(doc.JSON(), linkBase, betaBase)))
 	if err != nil {
 		panic(err)
 	}

@@ -46,10 +46,12 @@ func (c *Cloud) routeGKE() {
 	c.route(http.MethodGet, location+"/operations", c.gkeListOperations)
 	c.route(http.MethodGet, location+"/operations/{name}", c.gkeGetOperation)
 	c.route(http.MethodPost, location+"/clusters", c.gkeCreateCluster)
-	c.route(http.MethodGet, cluster, c.gkeOnCluster(func(r call, _ core.Doc) core.Reply { return core.OK(c.gkeShowCluster(r.gkeClusterID())) }))
+	c.route(http.MethodGet, cluster, c.gkeOnCluster(func(r call, _ core.Doc) core.Reply {
+		return core.OK(c.gkeShowCluster(r.gkeClusterID()))
+	}))
 	c.route(http.MethodPut, cluster, c.gkeOnCluster(c.gkeUpdateCluster))
 	c.route(http.MethodDelete, cluster, c.gkeOnCluster(c.gkeDeleteCluster))
-	c.route(http.MethodPost, cluster+":completeControlPlaneUpgrade", c.gkeOnCluster(c.gkeEndSoak))
+	c.route(http.MethodPost, cluster+":completeControlPlaneUpgrade", c.gkeOnCluster(c.gkeCompleteUpgrade))
 	c.route(http.MethodGet, cluster+"/nodePools", c.gkeOnCluster(func(r call, _ core.Doc) core.Reply {
 		return core.OK(core.Doc{"nodePools": c.gkeShowCluster(r.gkeClusterID()).List("nodePools")})
 	}))
@@ -122,7 +124,8 @@ func (c *Cloud) gkeShowCluster(id string) core.Doc {
 
 // gkeStale refuses a request whose etag, if it has one, is not that of the document as shown.
 func gkeStale(etag string, shown core.Doc) (core.Reply, bool) {
-	return Refusal(http.StatusConflict, "aborted", "The etag does not match the current one."), etag != "" && etag != shown.Str("etag")
+	stale := etag != "" && etag != shown.Str("etag")
+	return Refusal(http.StatusConflict, "aborted", "The etag does not match the current one."), stale
 }
 
 // gkeEdit changes a stored document, unless it has gone.
@@ -163,16 +166,30 @@ func (c *Cloud) gkeNewCluster(id string, cluster core.Doc) {
 		return link
 	}
 	cluster.Set("networkConfig.network", inProject("network", "/global/networks/"))
-	cluster.Set("networkConfig.subnetwork", inProject("subnetwork", "/regions/"+gkeZoneForm.ReplaceAllString(location, "")+"/subnetworks/"))
+	cluster.Set("networkConfig.subnetwork",
+		inProject("subnetwork", "/regions/"+gkeZoneForm.ReplaceAllString(location, "")+"/subnetworks/"))
 	gkeFill(cluster, core.Doc{
-		"id": fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, id, c.Next()))), "selfLink": gkeLinkBase + gkeLinkPath(id),
-		"location": location, "zone": location, "locations": zones, "createTime": time.Now().UTC().Format(time.RFC3339),
-		"endpoint": "192.0.2.1", "clusterIpv4Cidr": "10.76.0.0/14", "servicesIpv4Cidr": "34.118.224.0/20", "labelFingerprint": "a9dc16a7",
-		"loggingService": "logging.googleapis.com/kubernetes", "monitoringService": "monitoring.googleapis.com/kubernetes",
-		"releaseChannel": core.Doc{"channel": "REGULAR"}, "maintenancePolicy": core.Doc{"resourceVersion": "e3b0c442"},
-		"autopilot": core.Doc{}, "legacyAbac": core.Doc{}, "binaryAuthorization": core.Doc{}, "masterAuth": core.Doc{},
-		"shieldedNodes": core.Doc{"enabled": true}, "defaultMaxPodsConstraint": core.Doc{"maxPodsPerNode": "110"},
-		"networkConfig": core.Doc{"defaultSnatStatus": core.Doc{}, "serviceExternalIpsConfig": core.Doc{}},
+		"id":                       fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, id, c.Next()))),
+		"selfLink":                 gkeLinkBase + gkeLinkPath(id),
+		"location":                 location,
+		"zone":                     location,
+		"locations":                zones,
+		"createTime":               time.Now().UTC().Format(time.RFC3339),
+		"endpoint":                 "192.0.2.1",
+		"clusterIpv4Cidr":          "10.76.0.0/14",
+		"servicesIpv4Cidr":         "34.118.224.0/20",
+		"labelFingerprint":         "a9dc16a7",
+		"loggingService":           "logging.googleapis.com/kubernetes",
+		"monitoringService":        "monitoring.googleapis.com/kubernetes",
+		"releaseChannel":           core.Doc{"channel": "REGULAR"},
+		"maintenancePolicy":        core.Doc{"resourceVersion": "e3b0c442"},
+		"autopilot":                core.Doc{},
+		"legacyAbac":               core.Doc{},
+		"binaryAuthorization":      core.Doc{},
+		"masterAuth":               core.Doc{},
+		"shieldedNodes":            core.Doc{"enabled": true},
+		"defaultMaxPodsConstraint": core.Doc{"maxPodsPerNode": "110"},
+		"networkConfig":            core.Doc{"defaultSnatStatus": core.Doc{}, "serviceExternalIpsConfig": core.Doc{}},
 	})
 }
 
@@ -251,7 +268,9 @@ func (c *Cloud) gkeUpdateCluster(r call, cluster core.Doc) core.Reply {
 		if update.Has("desiredNodeVersion") {
 			return c.gkeUpgradePool(r, cluster, pool, update.Str("desiredNodeVersion"))
 		}
-		return c.gkeChangePool(r, "UPDATE_CLUSTER", func(pool core.Doc) { pool["autoscaling"] = update.Obj("desiredNodePoolAutoscaling") })
+		return c.gkeChangePool(r, "UPDATE_CLUSTER", func(pool core.Doc) {
+			pool["autoscaling"] = update.Obj("desiredNodePoolAutoscaling")
+		})
 	})(r)
 }
 
@@ -264,18 +283,23 @@ func (c *Cloud) gkeUpgradeMaster(r call, cluster, update core.Doc) core.Reply {
 	step := GKEMinor(version) - GKEMinor(cluster.Str("currentMasterVersion"))
 	switch {
 	case step < 0:
-		return gkeBadRequest("Master cannot be upgraded to %q: specified version is not newer than the current version.", version)
+		return gkeBadRequest("Master cannot be upgraded to %q: specified version is not newer than the current version.",
+			version)
 	case step > 1:
-		return gkeBadRequest("Master cannot be upgraded to %q: cannot upgrade the master more than a minor version at a time.", version)
+		return gkeBadRequest(
+			"Master cannot be upgraded to %q: cannot upgrade the master more than a minor version at a time.",
+			version)
 	case step == 1 && cluster.Has("currentEmulatedVersion"):
-		return Refusal(http.StatusBadRequest, "failedPrecondition", "A minor upgrade cannot start until the two-step upgrade is complete.")
+		return Refusal(http.StatusBadRequest, "failedPrecondition",
+			"A minor upgrade cannot start until the two-step upgrade is complete.")
 	}
 	id := r.gkeClusterID()
 	return c.gkeStart(r, "UPGRADE_MASTER", "", func() {
 		c.gkeEdit(r.Actor, id, func(cluster core.Doc) { cluster["status"] = "RECONCILING" })
 	}, func(succeeded bool) {
 		c.gkeEdit(r.Actor, id, func(cluster core.Doc) {
-			if cluster["status"] = "RUNNING"; !succeeded {
+			cluster["status"] = "RUNNING"
+			if !succeeded {
 				return
 			}
 			cluster["currentMasterVersion"] = version
@@ -286,7 +310,7 @@ func (c *Cloud) gkeUpgradeMaster(r call, cluster, update core.Doc) core.Reply {
 	})
 }
 
-func (c *Cloud) gkeEndSoak(r call, _ core.Doc) core.Reply {
+func (c *Cloud) gkeCompleteUpgrade(r call, _ core.Doc) core.Reply {
 	return c.gkeStart(r, "UPGRADE_MASTER", "", func() {}, func(succeeded bool) {
 		if succeeded {
 			c.gkeEdit(r.Actor, r.gkeClusterID(), func(cluster core.Doc) { delete(cluster, "currentEmulatedVersion") })

@@ -43,8 +43,13 @@ func (c *Cloud) gkeStart(r call, operationType, pool string, begin func(), end f
 	now := time.Now().UTC()
 	name := fmt.Sprintf("operation-%d-%08x", now.UnixMilli(), c.Next())
 	op.Doc = core.Doc{
-		"name": name, "operationType": operationType, "status": "RUNNING", "zone": r.vars["location"],
-		"selfLink": link(r.gkeLocation() + "/operations/" + name), "targetLink": link(target), "startTime": now.Format(time.RFC3339Nano),
+		"name":          name,
+		"operationType": operationType,
+		"status":        "RUNNING",
+		"zone":          r.vars["location"],
+		"selfLink":      link(r.gkeLocation() + "/operations/" + name),
+		"targetLink":    link(target),
+		"startTime":     now.Format(time.RFC3339Nano),
 	}
 	accepted := op.Clone()
 	c.gke.operations = append(c.gke.operations, op)
@@ -98,13 +103,15 @@ func (c *Cloud) gkeBusy(next *gkeOperation) core.Reply {
 			continue
 		}
 		if op.pool == "" || next.pool == "" || op.pool == next.pool {
-			return Refusal(http.StatusBadRequest, "failedPrecondition", "Cluster is running incompatible operation "+op.Str("name")+".")
+			return Refusal(http.StatusBadRequest, "failedPrecondition",
+				"Cluster is running incompatible operation "+op.Str("name")+".")
 		}
 		running++
 	}
 	if running >= c.gke.limit {
 		return Refusal(http.StatusTooManyRequests, "rateLimitExceeded", fmt.Sprintf(
-			"Too many operations: cluster %q hits the concurrent operations quota %d.", next.cluster[strings.LastIndex(next.cluster, "/")+1:], c.gke.limit))
+			"Too many operations: cluster %q hits the concurrent operations quota %d.",
+			next.cluster[strings.LastIndex(next.cluster, "/")+1:], c.gke.limit))
 	}
 	return core.Reply{}
 }

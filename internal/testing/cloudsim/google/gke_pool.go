@@ -26,16 +26,26 @@ func (c *Cloud) gkeOnPool(handle func(r call, cluster, pool core.Doc) core.Reply
 // gkeNewPool completes a requested pool, apart from its version.
 func (c *Cloud) gkeNewPool(clusterID string, cluster, pool core.Doc) {
 	gkeFill(pool, core.Doc{
-		"selfLink": gkeLinkBase + gkeLinkPath(GKEPoolID(clusterID, pool.Str("name"))), "locations": cluster.Strings("locations"),
+		"selfLink":  gkeLinkBase + gkeLinkPath(GKEPoolID(clusterID, pool.Str("name"))),
+		"locations": cluster.Strings("locations"),
 		"config": core.Doc{
-			"machineType": "e2-medium", "diskSizeGb": 100, "diskType": "pd-balanced", "imageType": "COS_CONTAINERD", "serviceAccount": "default",
-			"metadata": core.Doc{"disable-legacy-endpoints": "true"}, "shieldedInstanceConfig": core.Doc{"enableIntegrityMonitoring": true},
-			"oauthScopes":    []string{"https://www.googleapis.com/auth/devstorage.read_only", "https://www.googleapis.com/auth/logging.write"},
+			"machineType":            "e2-medium",
+			"diskSizeGb":             100,
+			"diskType":               "pd-balanced",
+			"imageType":              "COS_CONTAINERD",
+			"serviceAccount":         "default",
+			"metadata":               core.Doc{"disable-legacy-endpoints": "true"},
+			"shieldedInstanceConfig": core.Doc{"enableIntegrityMonitoring": true},
+			"oauthScopes": []string{
+				"https://www.googleapis.com/auth/devstorage.read_only", "https://www.googleapis.com/auth/logging.write",
+			},
 			"resourceLabels": core.Doc{"goog-gke-node-pool-provisioning-model": "on-demand"},
 		},
-		"management": core.Doc{"autoUpgrade": true, "autoRepair": true}, "upgradeSettings": core.Doc{"maxSurge": 1, "strategy": "SURGE"},
-		"maxPodsConstraint": core.Doc{"maxPodsPerNode": "110"}, "podIpv4CidrSize": 24,
-		"networkConfig": core.Doc{"subnetwork": cluster.Str("networkConfig.subnetwork")},
+		"management":        core.Doc{"autoUpgrade": true, "autoRepair": true},
+		"upgradeSettings":   core.Doc{"maxSurge": 1, "strategy": "SURGE"},
+		"maxPodsConstraint": core.Doc{"maxPodsPerNode": "110"},
+		"podIpv4CidrSize":   24,
+		"networkConfig":     core.Doc{"subnetwork": cluster.Str("networkConfig.subnetwork")},
 	})
 	var groups []string
 	for _, zone := range pool.Strings("locations") {
@@ -101,7 +111,10 @@ func (c *Cloud) gkeUpdatePool(r call, cluster, pool core.Doc) core.Reply {
 		return c.gkeUpgradePool(r, cluster, pool, r.Body.Str("nodeVersion"))
 	}
 	for given, stored := range map[string]string{
-		"taints.taints": "config.taints", "labels.labels": "config.labels", "tags.tags": "config.tags", "kubeletConfig": "config.kubeletConfig",
+		"taints.taints": "config.taints",
+		"labels.labels": "config.labels",
+		"tags.tags":     "config.tags",
+		"kubeletConfig": "config.kubeletConfig",
 	} {
 		if r.Body.Has(given) {
 			return c.gkeChangePool(r, "UPGRADE_NODES", func(pool core.Doc) { pool.Set(stored, r.Body.Get(given)) })
@@ -118,7 +131,8 @@ func (c *Cloud) gkeUpgradePool(r call, cluster, pool core.Doc, asked string) cor
 	version := asked
 	if asked != pool.Str("version") {
 		var refusal core.Reply
-		if version, refusal = c.gkeNodeVersion(cluster, asked); refusal.Refused() {
+		version, refusal = c.gkeNodeVersion(cluster, asked)
+		if refusal.Refused() {
 			return refusal
 		}
 	}
@@ -126,7 +140,8 @@ func (c *Cloud) gkeUpgradePool(r call, cluster, pool core.Doc, asked string) cor
 		c.gkeEdit(r.Actor, r.gkePoolID(), func(pool core.Doc) { pool["version"], pool["status"] = version, "RECONCILING" })
 	}, func(succeeded bool) {
 		c.gkeEdit(r.Actor, r.gkePoolID(), func(pool core.Doc) {
-			if pool["status"] = "RUNNING"; succeeded {
+			pool["status"] = "RUNNING"
+			if succeeded {
 				pool[GKENodes] = version
 			}
 		})
@@ -152,7 +167,9 @@ func (c *Cloud) gkeDeletePool(r call, _, _ core.Doc) core.Reply {
 		}
 		c.Remove(r.Actor, r.gkePoolID())
 		c.gkeEdit(r.Actor, r.gkeClusterID(), func(cluster core.Doc) {
-			cluster[gkePoolNames] = slices.DeleteFunc(cluster.Strings(gkePoolNames), func(name string) bool { return name == r.vars["pool"] })
+			cluster[gkePoolNames] = slices.DeleteFunc(cluster.Strings(gkePoolNames), func(name string) bool {
+				return name == r.vars["pool"]
+			})
 		})
 	})
 }

@@ -26,7 +26,12 @@ func (c *Cloud) AddGKECluster(spec GKECluster) string {
 	c.Lock()
 	defer c.Unlock()
 	id := "projects/" + Project + "/locations/" + cmp.Or(spec.Location, Region) + "/clusters/" + spec.Name
-	cluster := core.Doc{"name": spec.Name, "status": "RUNNING", "initialClusterVersion": spec.Version, "currentMasterVersion": spec.Version}
+	cluster := core.Doc{
+		"name":                  spec.Name,
+		"status":                "RUNNING",
+		"initialClusterVersion": spec.Version,
+		"currentMasterVersion":  spec.Version,
+	}
 	maps.Copy(cluster, spec.Fields.Clone())
 	c.gkeNewCluster(id, cluster)
 	c.Save(core.Rival, id, cluster)

@@ -20,13 +20,18 @@ func gkeCloud(t *testing.T, spec google.GKECluster) (cloud *google.Cloud, path s
 
 func gkeWantRefusal(t *testing.T, reply core.Reply, status int, phrase string) {
 	t.Helper()
-	if reply.Status != status || !strings.Contains(reply.Body.Str("error.status")+" "+reply.Body.Str("error.message"), phrase) {
+	if reply.Status != status ||
+		!strings.Contains(reply.Body.Str("error.status")+" "+reply.Body.Str("error.message"), phrase) {
 		t.Errorf("got %d %s, want %d %q", reply.Status, reply.Body.JSON(), status, phrase)
 	}
 }
 
 func TestGKERefusesWhatTheCloudDoes(t *testing.T) {
-	cloud, cluster := gkeCloud(t, google.GKECluster{Name: "main", Version: google.GKEVersion(32), Pools: map[string]string{"a": "", "b": ""}})
+	cloud, cluster := gkeCloud(t, google.GKECluster{
+		Name:    "main",
+		Version: google.GKEVersion(32),
+		Pools:   map[string]string{"a": "", "b": ""},
+	})
 	for phrase, update := range map[string]core.Doc{
 		"Node_pool_id must be specified":             {"desiredNodeVersion": "1.32"},
 		"more than a minor version at a time":        {"desiredMasterVersion": "1.34"},
@@ -37,20 +42,30 @@ func TestGKERefusesWhatTheCloudDoes(t *testing.T) {
 	} {
 		gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster, core.Doc{"update": update}), http.StatusBadRequest, phrase)
 	}
-	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster, core.Doc{"update": core.Doc{"desiredMasterVersion": "1.33", "etag": "old"}}), http.StatusConflict, "ABORTED")
-	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster+"/nodePools/a", core.Doc{"nodeVersion": "-", "etag": "old"}), http.StatusConflict, "ABORTED")
+	gkeWantRefusal(t,
+		cloud.Do(http.MethodPut, cluster, core.Doc{"update": core.Doc{"desiredMasterVersion": "1.33", "etag": "old"}}),
+		http.StatusConflict, "ABORTED")
+	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster+"/nodePools/a", core.Doc{"nodeVersion": "-", "etag": "old"}),
+		http.StatusConflict, "ABORTED")
 
 	defer cloud.Hold("")()
 	cloud.LimitGKEOperations(1)
 	cloud.Begin(http.MethodPut, cluster+"/nodePools/a", core.Doc{"nodeVersion": "-"}).Must()
 	const busy = "FAILED_PRECONDITION Cluster is running incompatible operation operation-"
-	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster+"/nodePools/a", core.Doc{"nodeVersion": "-"}), http.StatusBadRequest, busy)
-	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster, core.Doc{"update": core.Doc{"desiredMasterVersion": "1.33"}}), http.StatusBadRequest, busy)
-	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster+"/nodePools/b", core.Doc{"nodeVersion": "-"}), http.StatusTooManyRequests, "concurrent operations quota 1")
+	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster+"/nodePools/a", core.Doc{"nodeVersion": "-"}),
+		http.StatusBadRequest, busy)
+	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster, core.Doc{"update": core.Doc{"desiredMasterVersion": "1.33"}}),
+		http.StatusBadRequest, busy)
+	gkeWantRefusal(t, cloud.Do(http.MethodPut, cluster+"/nodePools/b", core.Doc{"nodeVersion": "-"}),
+		http.StatusTooManyRequests, "concurrent operations quota 1")
 }
 
 func TestGKEPoolDisplaysAVersionThatItsNodesLack(t *testing.T) {
-	cloud, cluster := gkeCloud(t, google.GKECluster{Name: "main", Version: google.GKEVersion(33), Pools: map[string]string{"a": google.GKEVersion(32)}})
+	cloud, cluster := gkeCloud(t, google.GKECluster{
+		Name:    "main",
+		Version: google.GKEVersion(33),
+		Pools:   map[string]string{"a": google.GKEVersion(32)},
+	})
 	want := func(nodes int) {
 		t.Helper()
 		pool := cloud.Do(http.MethodGet, cluster+"/nodePools/a", nil).Must()
@@ -73,11 +88,22 @@ func TestGKEPoolDisplaysAVersionThatItsNodesLack(t *testing.T) {
 }
 
 func TestGKEAnswersRecordedRequestsAlike(t *testing.T) {
-	names := strings.NewReplacer("${projectId}", google.Project, "example-project", google.Project, "${uniqueId}", "x", "3eufqu3ymc4dr", "x",
-		"${projectNumber}", google.ProjectNumber, "/123456789/", "/"+google.ProjectNumber+"/", "/v1beta1/", "/v1/", "/compute/beta/", "/compute/v1/")
-	operation, group := regexp.MustCompile(`\$\{operationID\}|operation-\d+-[-0-9a-f]+`), regexp.MustCompile(`gke-[-\w]+-grp`)
+	names := strings.NewReplacer(
+		"${projectId}", google.Project,
+		"example-project", google.Project,
+		"${uniqueId}", "x",
+		"3eufqu3ymc4dr", "x",
+		"${projectNumber}", google.ProjectNumber,
+		"/123456789/", "/"+google.ProjectNumber+"/",
+		"/v1beta1/", "/v1/",
+		"/compute/beta/", "/compute/v1/",
+	)
+	operation := regexp.MustCompile(`\$\{operationID\}|operation-\d+-[-0-9a-f]+`)
+	group := regexp.MustCompile(`gke-[-\w]+-grp`)
 	for name, version := range map[string]string{
-		"gke-nodepool-lifecycle-timed": "1.33.2-gke.1240000", "gke-nodepool-rolling-update": "1.35.5-gke.1241004", "gke-not-found": "1.35.5-gke.1241004",
+		"gke-nodepool-lifecycle-timed": "1.33.2-gke.1240000",
+		"gke-nodepool-rolling-update":  "1.35.5-gke.1241004",
+		"gke-not-found":                "1.35.5-gke.1241004",
 	} {
 		t.Run(name, func(t *testing.T) {
 			cloud := google.New()
@@ -109,8 +135,10 @@ func TestGKEAnswersRecordedRequestsAlike(t *testing.T) {
 					t.Fatalf("%s %s: got %d %s", exchange.Method, address.Path, got.Status, got.Body.JSON())
 				}
 				for _, field := range []string{
-					"name", "error", "operationType", "status.isStable", "zone", "selfLink", "targetLink", "progress", "version", "locations", "targetSize",
-					"instanceGroupUrls", "management", "upgradeSettings", "autoscaling.maxNodeCount", "config.machineType", "config.taints",
+					"name", "error", "operationType", "status.isStable", "zone", "selfLink", "targetLink", "progress", "version",
+					"locations", "targetSize",
+					"instanceGroupUrls", "management", "upgradeSettings", "autoscaling.maxNodeCount", "config.machineType",
+					"config.taints",
 					"config.kubeletConfig.podPidsLimit", "config.resourceLabels", "networkConfig.subnetwork",
 				} {
 					if a, b := (core.Doc{field: got.Body.Get(field)}).JSON(), (core.Doc{field: want.Get(field)}).JSON(); a != b {
@@ -118,7 +146,8 @@ func TestGKEAnswersRecordedRequestsAlike(t *testing.T) {
 					}
 				}
 				if got.Body.Str("status") != want.Str("status") {
-					t.Errorf("%s %s: the status is %q, recorded %q", exchange.Method, address.Path, got.Body.Str("status"), want.Str("status"))
+					t.Errorf("%s %s: the status is %q, recorded %q",
+						exchange.Method, address.Path, got.Body.Str("status"), want.Str("status"))
 				}
 			}
 		})

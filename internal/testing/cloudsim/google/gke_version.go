@@ -28,10 +28,14 @@ func gkeServerConfig() core.Doc {
 	}
 	const rapid, regular, stable, old = "11-gke.100", "5-gke.500", "2-gke.200", "1-gke.100"
 	return core.Doc{
-		"defaultClusterVersion": GKEVersion(33), "defaultImageType": "COS_CONTAINERD", "validImageTypes": []string{"COS_CONTAINERD", "UBUNTU_CONTAINERD"},
-		"validMasterVersions": list(35, 28, rapid, regular, stable), "validNodeVersions": list(35, 24, rapid, regular, stable, old),
+		"defaultClusterVersion": GKEVersion(33),
+		"defaultImageType":      "COS_CONTAINERD",
+		"validImageTypes":       []string{"COS_CONTAINERD", "UBUNTU_CONTAINERD"},
+		"validMasterVersions":   list(35, 28, rapid, regular, stable),
+		"validNodeVersions":     list(35, 24, rapid, regular, stable, old),
 		"channels": []core.Doc{
-			channel("RAPID", list(35, 30, rapid, regular)), channel("REGULAR", list(34, 28, regular, stable)), channel("STABLE", list(33, 28, stable)),
+			channel("RAPID", list(35, 30, rapid, regular)), channel("REGULAR", list(34, 28, regular, stable)),
+			channel("STABLE", list(33, 28, stable)),
 		},
 	}
 }
@@ -57,7 +61,8 @@ func (c *Cloud) gkeResolve(asked string, valid []string) string {
 		return asked
 	}
 	for _, version := range valid {
-		if asked == "latest" || version == asked || strings.HasPrefix(version, asked+".") || strings.HasPrefix(version, asked+"-") {
+		if asked == "latest" || version == asked || strings.HasPrefix(version, asked+".") ||
+			strings.HasPrefix(version, asked+"-") {
 			return version
 		}
 	}
@@ -93,11 +98,13 @@ func (c *Cloud) gkeNodeVersion(cluster core.Doc, asked string) (string, core.Rep
 	case version == "":
 		return "", gkeBadRequest("Node version %q is unsupported.", asked)
 	case GKEMinor(version) > GKEMinor(master):
-		return "", gkeBadRequest("Node version %q must not have a greater minor version than master version %q.", version, master)
+		return "", gkeBadRequest("Node version %q must not have a greater minor version than master version %q.",
+			version, master)
 	case GKECompare(version, master) > 0:
 		return "", gkeBadRequest("Node version %q must not be newer than master version %q.", version, master)
 	case emulated != "" && GKEMinor(version) > GKEMinor(emulated):
-		return "", gkeBadRequest("Node version %q must not have a greater minor version than emulated version %q.", version, emulated)
+		return "", gkeBadRequest("Node version %q must not have a greater minor version than emulated version %q.",
+			version, emulated)
 	case GKEMinor(version) < GKEMinor(master)-2:
 		return "", gkeBadRequest("Node version %q must be within two minor versions of master version %q.", version, master)
 	}

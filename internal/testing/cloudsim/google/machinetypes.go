@@ -36,7 +36,12 @@ var machineCustomForm = regexp.MustCompile(`^(\w+-)?custom-\w+-\d+(-ext)?$`)
 // machineCatalog returns the zones of each predefined machine type.
 func (c *Cloud) machineCatalog() map[string][]string {
 	everywhere := slices.Concat(slices.Collect(maps.Values(regionZones))...)
-	catalog := map[string][]string{"e2-micro": everywhere, "e2-small": everywhere, "e2-medium": everywhere, "n1-standard-1": everywhere}
+	catalog := map[string][]string{
+		"e2-micro":      everywhere,
+		"e2-small":      everywhere,
+		"e2-medium":     everywhere,
+		"n1-standard-1": everywhere,
+	}
 	for _, family := range []string{"e2", "n1", "n2", "n2d"} {
 		for _, shape := range []string{"standard", "highmem"} {
 			for cpus := 2; cpus <= 16; cpus *= 2 {
@@ -67,7 +72,12 @@ func typeDocs(project, collection string, catalog map[string][]string) []core.Do
 	for name, zones := range catalog {
 		for _, zone := range zones {
 			zoneLink := linkBase + "projects/" + project + "/zones/" + zone
-			doc := core.Doc{"kind": "compute#" + strings.TrimSuffix(collection, "s"), "name": name, "zone": zoneLink, "selfLink": zoneLink + "/" + collection + "/" + name}
+			doc := core.Doc{
+				"kind":     "compute#" + strings.TrimSuffix(collection, "s"),
+				"name":     name,
+				"zone":     zoneLink,
+				"selfLink": zoneLink + "/" + collection + "/" + name,
+			}
 			// A machine type gives its zone by name, an accelerator type by link.
 			if collection == "machineTypes" {
 				doc["zone"] = zone
@@ -88,7 +98,13 @@ func (c *Cloud) getRegion(r call) core.Reply {
 	if zones == nil {
 		return computeNotFound(id)
 	}
-	return core.OK(c.respellLinks(core.Doc{"kind": "compute#region", "name": r.vars["region"], "selfLink": linkBase + id, "status": "UP", "zones": zones}))
+	return core.OK(c.respellLinks(core.Doc{
+		"kind":     "compute#region",
+		"name":     r.vars["region"],
+		"selfLink": linkBase + id,
+		"status":   "UP",
+		"zones":    zones,
+	}))
 }
 
 // OfferMachineType sets the zones that have a machine type.

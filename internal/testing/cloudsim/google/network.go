@@ -33,7 +33,11 @@ var networkNameForm = regexp.MustCompile(`^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$`)
 
 // routeNetworks routes networks, what uses them, and machine types.
 func (c *Cloud) routeNetworks() {
-	c.networks = networkState{deletes: map[string]core.Doc{}, unreachable: map[string]bool{}, machineZones: map[string][]string{}}
+	c.networks = networkState{
+		deletes:      map[string]core.Doc{},
+		unreachable:  map[string]bool{},
+		machineZones: map[string][]string{},
+	}
 	route := func(method, path string, handle func(call) core.Reply) {
 		c.route(method, path, func(r call) core.Reply {
 			// A request may give the project's number. Replies give its id.
@@ -52,7 +56,9 @@ func (c *Cloud) routeNetworks() {
 		route(http.MethodGet, computeScope+collection+"/{name}", c.getCompute(collection))
 		route(http.MethodGet, computeScope+collection, func(r call) core.Reply { return c.listScoped(r, collection) })
 		route(http.MethodPost, computeScope+collection, func(r call) core.Reply { return c.networkInsert(r, collection) })
-		route(http.MethodDelete, computeScope+collection+"/{name}", func(r call) core.Reply { return c.networkDelete(r, collection) })
+		route(http.MethodDelete, computeScope+collection+"/{name}", func(r call) core.Reply {
+			return c.networkDelete(r, collection)
+		})
 	}
 }
 
@@ -62,7 +68,10 @@ func (c *Cloud) networkGetProject(r call) core.Reply {
 		status = "HOST"
 	}
 	return core.OK(core.Doc{
-		"kind": "compute#project", "name": r.vars["project"], "selfLink": linkBase + "projects/" + r.vars["project"], "xpnProjectStatus": status,
+		"kind":             "compute#project",
+		"name":             r.vars["project"],
+		"selfLink":         linkBase + "projects/" + r.vars["project"],
+		"xpnProjectStatus": status,
 	})
 }
 
@@ -87,7 +96,8 @@ func (c *Cloud) networkInsert(r call, collection string) core.Reply {
 	doc := r.Body
 	id := r.computeID(collection, doc.Str("name"))
 	if !networkNameForm.MatchString(doc.Str("name")) {
-		return Refusal(http.StatusBadRequest, "invalid", fmt.Sprintf("Invalid value for field 'resource.name': '%s'.", doc.Str("name")))
+		return Refusal(http.StatusBadRequest, "invalid",
+			fmt.Sprintf("Invalid value for field 'resource.name': '%s'.", doc.Str("name")))
 	}
 	if c.Load(id) != nil {
 		return Refusal(http.StatusConflict, "alreadyExists", fmt.Sprintf("The resource '%s' already exists", id))
@@ -114,8 +124,18 @@ var networkDefaults = map[string]core.Doc{
 		"autoCreateSubnetworks": false, "networkFirewallPolicyEnforcementOrder": "AFTER_CLASSIC_FIREWALL",
 		"routingConfig": core.Doc{"routingMode": "REGIONAL", "bgpBestPathSelectionMode": "LEGACY"},
 	},
-	"subnetworks":           {"purpose": "PRIVATE", "stackType": "IPV4_ONLY", "privateIpGoogleAccess": false, "privateIpv6GoogleAccess": "DISABLE_GOOGLE_ACCESS"},
-	"firewalls":             {"direction": "INGRESS", "priority": 1000, "disabled": false, "logConfig": core.Doc{"enable": false}},
+	"subnetworks": {
+		"purpose":                 "PRIVATE",
+		"stackType":               "IPV4_ONLY",
+		"privateIpGoogleAccess":   false,
+		"privateIpv6GoogleAccess": "DISABLE_GOOGLE_ACCESS",
+	},
+	"firewalls": {
+		"direction": "INGRESS",
+		"priority":  1000,
+		"disabled":  false,
+		"logConfig": core.Doc{"enable": false},
+	},
 	"routes":                {"priority": 1000},
 	"networkEndpointGroups": {"networkEndpointType": "GCE_VM_IP_PORT", "size": 0},
 	"instances":             {"status": "RUNNING"},
@@ -161,11 +181,17 @@ func (c *Cloud) networkSave(actor core.Actor, id string, doc core.Doc) {
 			"nextHopGateway": linkBase + project + "/global/gateways/default-internet-gateway",
 		})
 		if doc.Bool("autoCreateSubnetworks") {
-			add("subnetwork", project+"/regions/"+Region+"/subnetworks/"+doc.Str("name"), core.Doc{"network": linkBase + id, "ipCidrRange": "10.128.0.0/20"})
+			add("subnetwork", project+"/regions/"+Region+"/subnetworks/"+doc.Str("name"), core.Doc{
+				"network":     linkBase + id,
+				"ipCidrRange": "10.128.0.0/20",
+			})
 		}
 	case "compute#subnetwork":
 		add("route", fmt.Sprintf("%s/global/routes/default-route-r-%016x", project, doc.Int("id")), core.Doc{
-			"network": doc.Str("network"), "nextHopNetwork": doc.Str("network"), "destRange": doc.Str("ipCidrRange"), "priority": 0,
+			"network":        doc.Str("network"),
+			"nextHopNetwork": doc.Str("network"),
+			"destRange":      doc.Str("ipCidrRange"),
+			"priority":       0,
 		})
 	}
 }
@@ -246,7 +272,8 @@ func (c *Cloud) networkUsers(id string) []string {
 	for _, doc := range docs {
 		switch kind := doc.Str("kind"); {
 		case kind == "compute#network":
-		case kind == "compute#route" && (doc.Has("nextHopNetwork") || doc.Has("nextHopPeering") || doc.Str("description") == networkInternetRoute):
+		case kind == "compute#route" &&
+			(doc.Has("nextHopNetwork") || doc.Has("nextHopPeering") || doc.Str("description") == networkInternetRoute):
 		case kind == "compute#subnetwork" && target.Bool("autoCreateSubnetworks") && doc.Str("name") == target.Str("name"):
 			users = append(users, c.networkUsers(idOf(doc.Str("selfLink")))...)
 		case strings.Contains(doc.JSON(), id+`"`):

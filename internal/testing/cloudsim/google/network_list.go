@@ -20,7 +20,9 @@ var listFilterForm = regexp.MustCompile(`^name (=|eq) (?:"([^"]*)"|([^"\s]+))$`)
 
 // listScoped serves the list of one zone or region, or the global one.
 func (c *Cloud) listScoped(r call, collection string) core.Reply {
-	docs := slices.DeleteFunc(c.listAll(r.vars["project"], collection), func(doc core.Doc) bool { return listScope(doc) != r.vars["scope"] })
+	docs := slices.DeleteFunc(c.listAll(r.vars["project"], collection), func(doc core.Doc) bool {
+		return listScope(doc) != r.vars["scope"]
+	})
 	page, reply := c.listPage(r, docs)
 	if reply.Refused() {
 		return reply
@@ -35,10 +37,14 @@ func (c *Cloud) listScoped(r call, collection string) core.Reply {
 // listAggregated serves the list of every scope. A scope with nothing on the page has a warning instead.
 func (c *Cloud) listAggregated(r call) core.Reply {
 	collection := r.vars["collection"]
-	if networkKinds[collection] == "" && !slices.Contains([]string{"backendServices", "machineTypes", "acceleratorTypes"}, collection) {
-		return Refusal(http.StatusBadRequest, "notSimulated", "The simulator does not model the aggregated list of "+collection+".")
+	if networkKinds[collection] == "" &&
+		!slices.Contains([]string{"backendServices", "machineTypes", "acceleratorTypes"}, collection) {
+		return Refusal(http.StatusBadRequest, "notSimulated",
+			"The simulator does not model the aggregated list of "+collection+".")
 	}
-	docs := slices.DeleteFunc(c.listAll(r.vars["project"], collection), func(doc core.Doc) bool { return c.networks.unreachable[listScope(doc)] })
+	docs := slices.DeleteFunc(c.listAll(r.vars["project"], collection), func(doc core.Doc) bool {
+		return c.networks.unreachable[listScope(doc)]
+	})
 	page, reply := c.listPage(r, docs)
 	if reply.Refused() {
 		return reply
@@ -48,7 +54,8 @@ func (c *Cloud) listAggregated(r call) core.Reply {
 	}
 	items := core.Doc{}
 	for _, zone := range regionZones[Region] {
-		items["zones/"+zone] = warning("NO_RESULTS_ON_PAGE", fmt.Sprintf("There are no results for scope 'zones/%s' on this page.", zone))
+		items["zones/"+zone] = warning("NO_RESULTS_ON_PAGE",
+			fmt.Sprintf("There are no results for scope 'zones/%s' on this page.", zone))
 	}
 	for _, doc := range page {
 		scope := listScope(doc)
@@ -59,7 +66,8 @@ func (c *Cloud) listAggregated(r call) core.Reply {
 		reply.Body["unreachables"] = append(reply.Body.Strings("unreachables"), scope)
 	}
 	reply.Body["items"] = items
-	reply.Body["kind"] = "compute#" + cmp.Or(networkKinds[collection], strings.TrimSuffix(collection, "s")) + "AggregatedList"
+	reply.Body["kind"] = "compute#" + cmp.Or(networkKinds[collection],
+		strings.TrimSuffix(collection, "s")) + "AggregatedList"
 	return core.OK(c.respellLinks(reply.Body))
 }
 
@@ -77,7 +85,9 @@ func (c *Cloud) listAll(project, collection string) []core.Doc {
 	for _, id := range c.Under("/" + collection + "/") {
 		docs = append(docs, c.Load(id))
 	}
-	return slices.DeleteFunc(docs, func(doc core.Doc) bool { return !strings.HasPrefix(idOf(doc.Str("selfLink")), "projects/"+project+"/") })
+	return slices.DeleteFunc(docs, func(doc core.Doc) bool {
+		return !strings.HasPrefix(idOf(doc.Str("selfLink")), "projects/"+project+"/")
+	})
 }
 
 func listScope(doc core.Doc) string {
@@ -88,7 +98,8 @@ func listScope(doc core.Doc) string {
 // listPage filters docs and cuts out the page asked for. The reply holds the token of the next.
 func (c *Cloud) listPage(r call, docs []core.Doc) ([]core.Doc, core.Reply) {
 	invalid := func(field string) core.Reply {
-		return Refusal(http.StatusBadRequest, "invalid", fmt.Sprintf("Invalid value for field '%s': '%s'.", field, r.Query.Get(field)))
+		return Refusal(http.StatusBadRequest, "invalid",
+			fmt.Sprintf("Invalid value for field '%s': '%s'.", field, r.Query.Get(field)))
 	}
 	if filter := r.Query.Get("filter"); filter != "" {
 		form := listFilterForm.FindStringSubmatch(filter)
@@ -112,7 +123,9 @@ func (c *Cloud) listPage(r call, docs []core.Doc) ([]core.Doc, core.Reply) {
 	size = min(cmp.Or(size, listPageLimit), cmp.Or(c.networks.pageSize, listPageLimit))
 
 	// A token is the last link of the page before, so that deletes in between skip nothing.
-	docs = slices.DeleteFunc(docs, func(doc core.Doc) bool { return doc.Str("selfLink") <= linkBase+r.Query.Get("pageToken") })
+	docs = slices.DeleteFunc(docs, func(doc core.Doc) bool {
+		return doc.Str("selfLink") <= linkBase+r.Query.Get("pageToken")
+	})
 	slices.SortFunc(docs, func(a, b core.Doc) int { return cmp.Compare(a.Str("selfLink"), b.Str("selfLink")) })
 	body := core.Doc{"selfLink": linkBase + strings.TrimPrefix(r.Path, ComputePath)}
 	if len(docs) > size {

@@ -29,31 +29,48 @@ func (c *Cloud) Insert(collection string, body core.Doc) string {
 // AddNetwork adds a network with one subnet, and returns the network's id.
 func (c *Cloud) AddNetwork(name string) string {
 	id := c.Insert("global/networks", core.Doc{"name": name})
-	c.Insert("regions/"+Region+"/subnetworks", core.Doc{"name": path.Base(SubnetID(name)), "network": id, "ipCidrRange": "10.0.0.0/20"})
+	c.Insert("regions/"+Region+"/subnetworks", core.Doc{
+		"name":        path.Base(SubnetID(name)),
+		"network":     id,
+		"ipCidrRange": "10.0.0.0/20",
+	})
 	return id
 }
 
 // AddFirewall adds a firewall rule to the network of that name, and returns the rule's id.
 func (c *Cloud) AddFirewall(network, name string) string {
 	return c.Insert("global/firewalls", core.Doc{
-		"name": name, "network": NetworkID(network), "sourceRanges": []string{"10.0.0.0/8"}, "allowed": []core.Doc{{"IPProtocol": "tcp"}},
+		"name":         name,
+		"network":      NetworkID(network),
+		"sourceRanges": []string{"10.0.0.0/8"},
+		"allowed":      []core.Doc{{"IPProtocol": "tcp"}},
 	})
 }
 
 // AddRoute adds a static route to the network of that name, and returns the route's id.
 func (c *Cloud) AddRoute(network, name string) string {
-	return c.Insert("global/routes", core.Doc{"name": name, "network": NetworkID(network), "destRange": "10.76.0.0/24", "nextHopIp": "10.0.0.2"})
+	return c.Insert("global/routes", core.Doc{
+		"name":      name,
+		"network":   NetworkID(network),
+		"destRange": "10.76.0.0/24",
+		"nextHopIp": "10.0.0.2",
+	})
 }
 
 // AddEndpointGroup adds an endpoint group in a network's subnet, and returns the group's id.
 func (c *Cloud) AddEndpointGroup(network, name string) string {
-	return c.Insert("zones/"+Zone+"/networkEndpointGroups", core.Doc{"name": name, "network": NetworkID(network), "subnetwork": SubnetID(network)})
+	return c.Insert("zones/"+Zone+"/networkEndpointGroups", core.Doc{
+		"name":       name,
+		"network":    NetworkID(network),
+		"subnetwork": SubnetID(network),
+	})
 }
 
 // AddVM adds a VM in a network's subnet, and returns the VM's id.
 func (c *Cloud) AddVM(network, name string) string {
 	return c.Insert("zones/"+Zone+"/instances", core.Doc{
-		"name": name, "networkInterfaces": []core.Doc{{"name": "nic0", "network": NetworkID(network), "subnetwork": SubnetID(network)}},
+		"name":              name,
+		"networkInterfaces": []core.Doc{{"name": "nic0", "network": NetworkID(network), "subnetwork": SubnetID(network)}},
 	})
 }
 

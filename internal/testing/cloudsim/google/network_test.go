@@ -29,12 +29,19 @@ func TestNetworkDeleteIsBlockedAsRecorded(t *testing.T) {
 	id := c.Insert("global/networks", core.Doc{"name": "green"})
 	brief := func(op core.Doc) string {
 		return core.Doc{
-			"kind": op["kind"], "type": op["operationType"], "status": op["status"], "progress": op["progress"], "target": op["targetLink"],
-			"error": op["error"], "code": op["httpErrorStatusCode"], "message": op["httpErrorMessage"],
+			"kind":     op["kind"],
+			"type":     op["operationType"],
+			"status":   op["status"],
+			"progress": op["progress"],
+			"target":   op["targetLink"],
+			"error":    op["error"],
+			"code":     op["httpErrorStatusCode"],
+			"message":  op["httpErrorMessage"],
 		}.JSON()
 	}
 	for attempt := range slices.Chunk(exchanges, 2) {
-		rule := c.AddFirewall("green", regexp.MustCompile(`green-\w{24}`).FindString(placeholders.Replace(string(attempt[1].ResponseBody))))
+		rule := c.AddFirewall("green",
+			regexp.MustCompile(`green-\w{24}`).FindString(placeholders.Replace(string(attempt[1].ResponseBody))))
 		release := c.Hold(id)
 		accepted := c.Begin(http.MethodDelete, google.ComputePath+id, nil)
 		release()
@@ -78,11 +85,17 @@ func TestNetworkPartsGoOnlyInOrder(t *testing.T) {
 // The pages are read with the SDK's types, which are generated from Google's schema.
 func TestMachineTypesAreFilteredAndPaged(t *testing.T) {
 	c := networkCloud(t)
-	for filter, want := range map[string]int{`name = "n1-ultramem-40"`: 3, `name eq "n1-(mega|ultra)mem-.*"`: 10, `name eq n1-ultramem`: 0, `name = "n1-.*"`: 0} {
+	for filter, want := range map[string]int{
+		`name = "n1-ultramem-40"`:         3,
+		`name eq "n1-(mega|ultra)mem-.*"`: 10,
+		`name eq n1-ultramem`:             0,
+		`name = "n1-.*"`:                  0,
+	} {
 		found := map[string]bool{}
 		for query := (url.Values{"filter": {filter}, "maxResults": {"2"}}); ; {
 			var page compute.MachineTypeAggregatedList
-			decoder := json.NewDecoder(strings.NewReader(c.Do(http.MethodGet, google.ComputePath+"projects/demo/aggregated/machineTypes?"+query.Encode(), nil).Must().JSON()))
+			decoder := json.NewDecoder(strings.NewReader(c.Do(http.MethodGet,
+				google.ComputePath+"projects/demo/aggregated/machineTypes?"+query.Encode(), nil).Must().JSON()))
 			decoder.DisallowUnknownFields()
 			if err := decoder.Decode(&page); err != nil {
 				t.Fatal(err)

@@ -86,7 +86,8 @@ func urlMapUpdated(r call, existing core.Doc) core.Doc {
 		doc = urlMapMergePatch(existing.Clone(), r.Body)
 	}
 	for _, key := range []string{"kind", "id", "name", "selfLink", "creationTimestamp", "region"} {
-		if delete(doc, key); existing.Has(key) {
+		delete(doc, key)
+		if existing.Has(key) {
 			doc[key] = existing[key]
 		}
 	}
@@ -119,13 +120,16 @@ func (c *Cloud) writeURLMap(r call, operationType, id string, doc core.Doc) core
 		return Refusal(http.StatusBadRequest, "invalid", faults[0])
 	}
 	if failures := urlMapTestFailures(r, doc); len(failures) > 0 {
-		return Refusal(http.StatusBadRequest, "invalid", "Invalid value for field 'resource.tests': test failure: "+failures[0].JSON())
+		return Refusal(http.StatusBadRequest, "invalid",
+			"Invalid value for field 'resource.tests': test failure: "+failures[0].JSON())
 	}
 	doc["status"] = core.Doc{"quotaUsage": core.Doc{"forwardingRules": 0, "units": "61"}}
 	doc["fingerprint"] = c.urlMapFingerprint()
 	return c.startURLMapOperation(r, operationType, id, func() *operationFailure {
 		if missing := c.urlMapMissingBackends(doc); len(missing) > 0 {
-			return &operationFailure{http.StatusNotFound, "RESOURCE_NOT_FOUND", fmt.Sprintf("The resource '%s' was not found", missing[0])}
+			return &operationFailure{
+				http.StatusNotFound, "RESOURCE_NOT_FOUND", fmt.Sprintf("The resource '%s' was not found", missing[0]),
+			}
 		}
 		c.Save(r.Actor, id, doc)
 		return nil
@@ -228,5 +232,7 @@ func urlMapBackends(doc core.Doc) []string {
 }
 
 func (c *Cloud) urlMapMissingBackends(doc core.Doc) []string {
-	return slices.DeleteFunc(urlMapBackends(doc), func(id string) bool { return strings.Contains(id, "/backend") && c.Load(id) != nil })
+	return slices.DeleteFunc(urlMapBackends(doc), func(id string) bool {
+		return strings.Contains(id, "/backend") && c.Load(id) != nil
+	})
 }

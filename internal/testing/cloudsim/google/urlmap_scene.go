@@ -18,7 +18,10 @@ func BackendID(name string) string { return "projects/" + Project + "/global/bac
 // AddBackends creates backend services or buckets with the given ids.
 func (c *Cloud) AddBackends(ids ...string) {
 	for _, id := range ids {
-		c.Do(http.MethodPost, ComputePath+path.Dir(id), core.Doc{"name": path.Base(id), "loadBalancingScheme": "EXTERNAL_MANAGED"}).Must()
+		c.Do(http.MethodPost, ComputePath+path.Dir(id), core.Doc{
+			"name":                path.Base(id),
+			"loadBalancingScheme": "EXTERNAL_MANAGED",
+		}).Must()
 	}
 }
 

@@ -23,7 +23,9 @@ var urlMapRedirectCodes = map[string]int{
 
 func urlMapOutcomeOf(doc core.Doc, service, redirect, action string) urlMapOutcome {
 	if doc.Has(redirect) {
-		return urlMapOutcome{redirect: cmp.Or(urlMapRedirectCodes[doc.Str(redirect+".redirectResponseCode")], http.StatusMovedPermanently)}
+		return urlMapOutcome{
+			redirect: cmp.Or(urlMapRedirectCodes[doc.Str(redirect+".redirectResponseCode")], http.StatusMovedPermanently),
+		}
 	}
 	var outcome urlMapOutcome
 	if doc.Has(service) {
@@ -83,7 +85,8 @@ func urlMapFirstRouteRule(rules []core.Doc, path string) core.Doc {
 	slices.SortFunc(rules, func(a, b core.Doc) int { return cmp.Compare(a.Int("priority"), b.Int("priority")) })
 	for _, rule := range rules {
 		for _, match := range rule.List("matchRules") {
-			if match.Str("fullPathMatch") == path || match.Has("prefixMatch") && strings.HasPrefix(path, match.Str("prefixMatch")) {
+			if match.Str("fullPathMatch") == path ||
+				match.Has("prefixMatch") && strings.HasPrefix(path, match.Str("prefixMatch")) {
 				return rule
 			}
 		}

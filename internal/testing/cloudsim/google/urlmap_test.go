@@ -33,10 +33,14 @@ func urlMapDoc(t *testing.T, text string) core.Doc {
 func urlMapCloud(t *testing.T) *google.Cloud {
 	c := google.New()
 	t.Cleanup(c.Close)
-	c.AddBackends(google.BackendID("a"), google.BackendID("b"), google.BackendID("c"), "projects/demo/regions/r/backendServices/a")
+	c.AddBackends(google.BackendID("a"), google.BackendID("b"), google.BackendID("c"),
+		"projects/demo/regions/r/backendServices/a")
 	c.AddURLMap(urlMapID, urlMapDoc(t, `{
 		"defaultService": "@a",
-		"hostRules": [{"hosts": ["*.test"], "pathMatcher": "wide"}, {"hosts": ["*.x.test", "y.test"], "pathMatcher": "narrow"}],
+		"hostRules": [
+			{"hosts": ["*.test"], "pathMatcher": "wide"},
+			{"hosts": ["*.x.test", "y.test"], "pathMatcher": "narrow"}
+		],
 		"pathMatchers": [
 			{"name": "wide", "defaultUrlRedirect": {"hostRedirect": "z"}, "routeRules": [
 				{"priority": 2, "matchRules": [{"prefixMatch": "/p"}], "service": "@b"},
@@ -105,14 +109,16 @@ func TestURLMapWritesAreConditionalAndRepeatable(t *testing.T) {
 	wantReason(c.Do(http.MethodPut, urlMapTarget, doc), "resourceNotReady")
 	release()
 	c.Settle()
-	if again := c.Do(http.MethodPut, first, doc).Must(); again.Str("name") != op.Str("name") || len(c.History(urlMapID)) != 2 {
+	if again := c.Do(http.MethodPut, first, doc).Must(); again.Str("name") != op.Str("name") ||
+		len(c.History(urlMapID)) != 2 {
 		t.Errorf("a repeated request id started %s", again.Str("name"))
 	}
 	wantReason(c.Do(http.MethodPut, urlMapTarget, doc), "conditionNotMet")
 	delete(doc, "fingerprint")
 	wantReason(c.Do(http.MethodPut, urlMapTarget, doc), "required")
 
-	c.Do(http.MethodPatch, urlMapTarget, urlMapDoc(t, `{"tests": null, "hostRules": [{"hosts": ["*"], "pathMatcher": "wide"}]}`)).Must()
+	c.Do(http.MethodPatch, urlMapTarget,
+		urlMapDoc(t, `{"tests": null, "hostRules": [{"hosts": ["*"], "pathMatcher": "wide"}]}`)).Must()
 	if got := c.Get(urlMapID); got.Has("tests") || len(got.List("hostRules")) != 1 || len(got.List("pathMatchers")) != 2 {
 		t.Errorf("the patch gave %s", got.JSON())
 	}
@@ -120,7 +126,12 @@ func TestURLMapWritesAreConditionalAndRepeatable(t *testing.T) {
 
 var (
 	urlMapPlaceholders = strings.NewReplacer(
-		"${projectId}", google.Project, "${urlMapID}", "map", "${backendServiceID}", "service", "${backendBucketID}", "bucket", "/compute/beta/", "/compute/v1/")
+		"${projectId}", google.Project,
+		"${urlMapID}", "map",
+		"${backendServiceID}", "service",
+		"${backendBucketID}", "bucket",
+		"/compute/beta/", "/compute/v1/",
+	)
 	urlMapBackendLink = regexp.MustCompile(`projects/[^"]+/backend(Services|Buckets)/[-a-z0-9]+`)
 )
 
@@ -177,11 +188,17 @@ func TestURLMapAnswersAsRecorded(t *testing.T) {
 				got := reply.Body
 				if want.Has("operationType") {
 					brief := func(op core.Doc) core.Doc {
-						return core.Doc{"type": op["operationType"], "target": op["targetLink"], "region": op["region"], "in": path.Dir(op.Str("selfLink"))}
+						return core.Doc{
+							"type":   op["operationType"],
+							"target": op["targetLink"],
+							"region": op["region"],
+							"in":     path.Dir(op.Str("selfLink")),
+						}
 					}
 					got, want = brief(got), brief(want)
 				}
-				if diff := gocmp.Diff(urlMapComparable(want), urlMapComparable(got)); diff != "" || reply.Status != exchange.Status {
+				diff := gocmp.Diff(urlMapComparable(want), urlMapComparable(got))
+				if diff != "" || reply.Status != exchange.Status {
 					t.Errorf("%s %s gives %d (-recorded +simulated):\n%s", exchange.Method, id, reply.Status, diff)
 				}
 			}
@@ -194,7 +211,10 @@ func TestBackendInUseAsRecorded(t *testing.T) {
 	c := google.New()
 	t.Cleanup(c.Close)
 	c.AddBackends(service, bucket)
-	c.AddURLMap(urlMapID, core.Doc{"defaultService": service, "defaultCustomErrorResponsePolicy": core.Doc{"errorService": bucket}})
+	c.AddURLMap(urlMapID, core.Doc{
+		"defaultService":                   service,
+		"defaultCustomErrorResponsePolicy": core.Doc{"errorService": bucket},
+	})
 	for _, exchange := range recording.Load(t, "gcp/backend-in-use") {
 		id := urlMapBackendLink.FindString(urlMapPlaceholders.Replace(exchange.URL))
 		if id == "" {
@@ -203,14 +223,18 @@ func TestBackendInUseAsRecorded(t *testing.T) {
 		want := urlMapDoc(t, urlMapPlaceholders.Replace(string(exchange.ResponseBody)))
 		reply := c.Do(exchange.Method, google.ComputePath+id, nil)
 		gist := func(doc core.Doc) string {
-			return cmp.Or(doc.Str("error.message"), doc.Str("selfLink")) + core.Doc{"users": doc["usedBy"], "errors": doc.Get("error.errors")}.JSON()
+			return cmp.Or(doc.Str("error.message"), doc.Str("selfLink")) + core.Doc{
+				"users":  doc["usedBy"],
+				"errors": doc.Get("error.errors"),
+			}.JSON()
 		}
 		if reply.Status != exchange.Status || gist(reply.Body) != gist(want) {
 			t.Errorf("%s %s gives %d %s, want %s", exchange.Method, id, reply.Status, gist(reply.Body), gist(want))
 		}
 	}
 	c.Do(http.MethodDelete, urlMapTarget, nil).Must()
-	if c.Do(http.MethodDelete, google.ComputePath+service, nil).Must(); c.Get(service) != nil {
+	c.Do(http.MethodDelete, google.ComputePath+service, nil).Must()
+	if c.Get(service) != nil {
 		t.Error("an unused backend was not deleted")
 	}
 }

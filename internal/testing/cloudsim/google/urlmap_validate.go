@@ -45,7 +45,8 @@ func (c *Cloud) urlMapFaults(r call, doc core.Doc) []string {
 	hosts := map[string]bool{}
 	for _, rule := range doc.List("hostRules") {
 		k.require(matchers[rule.Str("pathMatcher")], "no path matcher is named '%s'", rule.Str("pathMatcher"))
-		k.require(rule.Has("hosts") && len(rule.Strings("hosts")) <= urlMapMaxEntries, "a host rule has no hosts, or too many")
+		k.require(rule.Has("hosts") && len(rule.Strings("hosts")) <= urlMapMaxEntries,
+			"a host rule has no hosts, or too many")
 		for _, host := range rule.Strings("hosts") {
 			k.require(urlMapHost.MatchString(host) && !hosts[strings.ToLower(host)], "invalid or duplicate host '%s'", host)
 			hosts[strings.ToLower(host)] = true
@@ -81,7 +82,8 @@ func (k *urlMapCheck) matcher(matcher core.Doc) {
 }
 
 func (k *urlMapCheck) oneAction(doc core.Doc, service, redirect, action, where string) {
-	given := slices.DeleteFunc([]string{service, redirect, action + ".weightedBackendServices"}, func(key string) bool { return !doc.Has(key) })
+	given := slices.DeleteFunc([]string{service, redirect, action + ".weightedBackendServices"},
+		func(key string) bool { return !doc.Has(key) })
 	k.require(len(given) == 1, "%s needs exactly one of %s, %s and weighted backend services", where, service, redirect)
 }
 
