@@ -17,7 +17,8 @@ var errRefused = errors.New("refused")
 func answers(errs ...error) (try func() error, asked *[]time.Time) {
 	asked = new([]time.Time)
 	return func() error {
-		if *asked = append(*asked, time.Now()); len(*asked) <= len(errs) {
+		*asked = append(*asked, time.Now())
+		if len(*asked) <= len(errs) {
 			return errs[len(*asked)-1]
 		}
 		return nil
@@ -49,7 +50,8 @@ func TestReadWaitsOutBusyButReportsFaults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tries := 0
 		err := await.Read(t.Context(), "x", func() error {
-			if tries++; tries <= 30 {
+			tries++
+			if tries <= 30 {
 				return await.Busy(errRefused, 0)
 			}
 			return await.Fault(errRefused, 0)
@@ -72,7 +74,8 @@ func TestReadReportsAnOutageWithoutDoubt(t *testing.T) {
 func TestPollHonoursRetryAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		try, asked := answers(await.Busy(errRefused, time.Hour))
-		if err := await.Poll(t.Context(), "x", func() (bool, error) { return true, try() }); err != nil || (*asked)[1].Sub((*asked)[0]) != time.Hour {
+		err := await.Poll(t.Context(), "x", func() (bool, error) { return true, try() })
+		if err != nil || (*asked)[1].Sub((*asked)[0]) != time.Hour {
 			t.Fatal(err, *asked)
 		}
 	})
@@ -84,12 +87,14 @@ func TestTimeoutNamesTheWaitAndTheLastAnswer(t *testing.T) {
 		defer cancel()
 		tries := 0
 		err := await.Retry(ctx, "the NSG", func() error {
-			if tries++; tries == 1 {
+			tries++
+			if tries == 1 {
 				return await.Busy(errRefused, 0)
 			}
 			return await.Sleep(ctx, "a read", time.Hour)
 		})
-		if want := "timed out waiting for the NSG (last answer: refused)"; err == nil || err.Error() != want || !errors.Is(err, context.DeadlineExceeded) {
+		if want := "timed out waiting for the NSG (last answer: refused)"; err == nil || err.Error() != want ||
+			!errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v, want %s", err, want)
 		}
 	})

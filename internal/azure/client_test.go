@@ -51,8 +51,8 @@ func (r *clientRig) client(settings Settings) *Client {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(cloudsim.CertificatePEM())
 	settings.MetadataHost = r.AzureHost()
-	return NewClient(&http.Client{Transport: loopbackOnly{&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, r.seen}},
-		func() (Settings, error) { return settings, nil })
+	guarded := loopbackOnly{&http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}, r.seen}
+	return NewClient(&http.Client{Transport: guarded}, func() (Settings, error) { return settings, nil })
 }
 
 func (r *clientRig) put(t *testing.T) error {
@@ -60,7 +60,11 @@ func (r *clientRig) put(t *testing.T) error {
 	write.Method, write.Body = http.MethodPut, map[string]string{"location": simazure.Location}
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	defer cancel()
-	_, err := r.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret}).Run(ctx, write)
+	_, err := r.client(Settings{
+		TenantID:     simazure.Tenant,
+		ClientID:     simazure.ClientID,
+		ClientSecret: simazure.ClientSecret,
+	}).Run(ctx, write)
 	return err
 }
 
@@ -112,7 +116,10 @@ func TestALostOperationIsNotALostResource(t *testing.T) {
 func TestAnOperationThatEndsBusyIsNotPolledForever(t *testing.T) {
 	rig := newClientRig(t)
 	rig.Intercept(anyWrite, 1, func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
-		return core.Reply{Status: http.StatusAccepted, Header: http.Header{"Location": {serve().Header.Get("Azure-AsyncOperation")}}}
+		return core.Reply{
+			Status: http.StatusAccepted,
+			Header: http.Header{"Location": {serve().Header.Get("Azure-AsyncOperation")}},
+		}
 	})
 	rig.Intercept(cloudsim.By(core.Peer, cloudsim.Poll), 1, cloudsim.Refuse(409, "AnotherOperationInProgress"))
 	if err := rig.put(t); !await.IsFault(err) {
@@ -124,7 +131,11 @@ func TestRetryAfterReachesTheWait(t *testing.T) {
 	for _, code := range []string{"TooManyRequests", "RetryableError"} {
 		rig := newClientRig(t)
 		rig.Intercept(anyWrite, 1, func(cloudsim.Request, func() core.Reply) core.Reply {
-			return core.Reply{Status: 429, Header: http.Header{"Retry-After": {"7"}}, Body: core.Doc{"error": core.Doc{"code": code}}}
+			return core.Reply{
+				Status: 429,
+				Header: http.Header{"Retry-After": {"7"}},
+				Body:   core.Doc{"error": core.Doc{"code": code}},
+			}
 		})
 		if err := rig.put(t); await.RetryAfter(err) != 7*time.Second {
 			t.Errorf("%v, after %v", err, await.RetryAfter(err))
@@ -145,25 +156,40 @@ func TestPollsKeepToRetryAfter(t *testing.T) {
 		return reply
 	})
 	err := rig.put(t)
-	if sent := rig.Requests(both); err != nil || len(sent) < 3 || sent[1].Time.Sub(sent[0].Time) < time.Second || sent[2].Time.Sub(sent[1].Time) < time.Second {
+	if sent := rig.Requests(both); err != nil || len(sent) < 3 || sent[1].Time.Sub(sent[0].Time) < time.Second ||
+		sent[2].Time.Sub(sent[1].Time) < time.Second {
 		t.Fatal(err, sent)
 	}
 }
 
 func TestAnEmptyReplyIsReadAgain(t *testing.T) {
 	rig := newClientRig(t)
-	rig.Intercept(cloudsim.By(core.Peer, cloudsim.Read), 1, func(cloudsim.Request, func() core.Reply) core.Reply { return core.OK(nil) })
-	client := rig.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret})
+	rig.Intercept(cloudsim.By(core.Peer, cloudsim.Read), 1,
+		func(cloudsim.Request, func() core.Reply) core.Reply { return core.OK(nil) })
+	client := rig.client(Settings{
+		TenantID:     simazure.Tenant,
+		ClientID:     simazure.ClientID,
+		ClientSecret: simazure.ClientSecret,
+	})
 	if err := client.Get(t.Context(), rig.nsg, new(rawjson.Object)); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func TestOnlyAzuresOwnNotFoundCounts(t *testing.T) {
-	for code, gone := range map[string]bool{"ResourceNotFound": true, "ResourceGroupNotFound": true, "SubscriptionNotFound": false, "": false} {
+	for code, gone := range map[string]bool{
+		"ResourceNotFound":      true,
+		"ResourceGroupNotFound": true,
+		"SubscriptionNotFound":  false,
+		"":                      false,
+	} {
 		rig := newClientRig(t)
 		rig.Intercept(cloudsim.By(core.Peer, cloudsim.Read), 1, cloudsim.Refuse(404, code))
-		client := rig.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret})
+		client := rig.client(Settings{
+			TenantID:     simazure.Tenant,
+			ClientID:     simazure.ClientID,
+			ClientSecret: simazure.ClientSecret,
+		})
 		if err := client.Get(t.Context(), rig.nsg, new(rawjson.Object)); err == nil || IsNotFound(err) != gone {
 			t.Errorf("%q: %v", code, err)
 		}

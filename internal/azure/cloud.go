@@ -32,7 +32,8 @@ func findCloud(ctx context.Context, client *http.Client, settings Settings) (clo
 
 func discoverCloud(ctx context.Context, client *http.Client, host string) (cloud.Configuration, error) {
 	host = strings.TrimSuffix(strings.TrimPrefix(host, "https://"), "/")
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+host+"/metadata/endpoints?api-version=2022-09-01", nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet,
+		"https://"+host+"/metadata/endpoints?api-version=2022-09-01", nil)
 	if err != nil {
 		return cloud.Configuration{}, fmt.Errorf("metadata_host %q is not a host name: %w", host, err)
 	}
@@ -46,8 +47,10 @@ func discoverCloud(ctx context.Context, client *http.Client, host string) (cloud
 	if err := fetchJSON(client, req, &metadata); err != nil {
 		return cloud.Configuration{}, fmt.Errorf("reading Azure's endpoints from metadata_host %s: %w", host, err)
 	}
-	if !strings.HasPrefix(metadata.ResourceManager, "https://") || metadata.Authentication.LoginEndpoint == "" || len(metadata.Authentication.Audiences) == 0 {
-		return cloud.Configuration{}, fmt.Errorf("metadata_host %s names no https Resource Manager endpoint, login endpoint or audience", host)
+	if !strings.HasPrefix(metadata.ResourceManager, "https://") || metadata.Authentication.LoginEndpoint == "" ||
+		len(metadata.Authentication.Audiences) == 0 {
+		return cloud.Configuration{}, fmt.Errorf(
+			"metadata_host %s names no https Resource Manager endpoint, login endpoint or audience", host)
 	}
 	return cloud.Configuration{
 		ActiveDirectoryAuthorityHost: metadata.Authentication.LoginEndpoint,

@@ -39,15 +39,21 @@ func TestAnOutageWhenTheTokenExpiresIsWaitedOut(t *testing.T) {
 				return reply
 			})
 			end := rig.Intercept(tokenRequest, cloudsim.Always, c.fault)
-			client := rig.client(Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, ClientSecret: simazure.ClientSecret})
+			client := rig.client(Settings{
+				TenantID:     simazure.Tenant,
+				ClientID:     simazure.ClientID,
+				ClientSecret: simazure.ClientSecret,
+			})
 			if err := client.Get(t.Context(), rig.nsg, new(rawjson.Object)); err != nil {
 				t.Fatal(err)
 			}
 			write := rig.nsg
 			write.Method, write.Body = http.MethodPut, map[string]string{"location": simazure.Location}
 			// The write was not sent, so it must not be left in doubt.
-			if _, err := client.Run(t.Context(), write); err == nil || await.IsTransient(err) != c.wait || await.IsFault(err) || await.RetryAfter(err) != c.after {
-				t.Fatalf("transient %t, fault %t, after %v: %v", await.IsTransient(err), await.IsFault(err), await.RetryAfter(err), err)
+			if _, err := client.Run(t.Context(), write); err == nil || await.IsTransient(err) != c.wait || await.IsFault(err) ||
+				await.RetryAfter(err) != c.after {
+				t.Fatalf("transient %t, fault %t, after %v: %v",
+					await.IsTransient(err), await.IsFault(err), await.RetryAfter(err), err)
 			}
 			end()
 			if _, err := client.Run(t.Context(), write); err != nil {
@@ -99,15 +105,23 @@ func TestASignInErrorQuotesNoTokenOfEitherSide(t *testing.T) {
 	} {
 		rig := newClientRig(t)
 		rig.Intercept(tokenRequest, cloudsim.Always, func(cloudsim.Request, func() core.Reply) core.Reply { return reply })
-		settings := Settings{TenantID: simazure.Tenant, ClientID: simazure.ClientID, UseOIDC: true, OIDCTokenFilePath: signInFile(t, "t", "hidden-assertion")}
-		if text := fmt.Sprint(rig.client(settings).Get(t.Context(), rig.nsg, new(rawjson.Object))); !strings.Contains(text, want) || strings.Contains(text, "hidden") {
+		settings := Settings{
+			TenantID:          simazure.Tenant,
+			ClientID:          simazure.ClientID,
+			UseOIDC:           true,
+			OIDCTokenFilePath: signInFile(t, "t", "hidden-assertion"),
+		}
+		text := fmt.Sprint(rig.client(settings).Get(t.Context(), rig.nsg, new(rawjson.Object)))
+		if !strings.Contains(text, want) || strings.Contains(text, "hidden") {
 			t.Error(text)
 		}
 	}
 }
 
 func TestTheSubscriptionPicksTheCLIsAccount(t *testing.T) {
-	az := signInFile(t, "az", fmt.Sprintf("#!/bin/sh\necho \"$@\" >\"$0.args\"\necho '{\"accessToken\":%q,\"expires_on\":%d}'\n", simazure.Token, time.Now().Add(time.Hour).Unix()))
+	az := signInFile(t, "az",
+		fmt.Sprintf("#!/bin/sh\necho \"$@\" >\"$0.args\"\necho '{\"accessToken\":%q,\"expires_on\":%d}'\n",
+			simazure.Token, time.Now().Add(time.Hour).Unix()))
 	t.Setenv("PATH", filepath.Dir(az))
 	for want, settings := range map[string]Settings{
 		"--subscription s": {UseCLI: true, TenantID: "t", SubscriptionID: "s"},
@@ -123,11 +137,12 @@ func TestTheSubscriptionPicksTheCLIsAccount(t *testing.T) {
 
 func TestAPlainResourceManagerEndpointFailsAtOnce(t *testing.T) {
 	rig := newClientRig(t)
-	rig.Intercept(cloudsim.By(core.Peer).To("/metadata/endpoints"), cloudsim.Always, func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
-		reply := serve()
-		reply.Body["resourceManager"] = rig.GoogleURL()
-		return reply
-	})
+	rig.Intercept(cloudsim.By(core.Peer).To("/metadata/endpoints"), cloudsim.Always,
+		func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
+			reply := serve()
+			reply.Body["resourceManager"] = rig.GoogleURL()
+			return reply
+		})
 	if err := rig.put(t); err == nil || await.IsTransient(err) {
 		t.Fatal(err)
 	}

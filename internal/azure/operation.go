@@ -99,7 +99,8 @@ func (op *Operation[T]) Wait(ctx context.Context) (T, error) {
 
 // pollsAgain reports whether the SDK's poller takes a status as no answer at all.
 func pollsAgain(status int) bool {
-	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests ||
+		status >= http.StatusInternalServerError
 }
 
 // CheckSettled is Busy while an operation runs on a resource: a write now could cancel it.

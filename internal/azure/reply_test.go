@@ -131,7 +131,9 @@ func testCalls(t *testing.T) map[string]testCall {
 					return client.BeginReimage(ctx, vm.ResourceGroup(), vm.Name(), nil)
 				}))
 		}},
-		"action with a result": {"2025-01-01 given", false, run(Request{Method: http.MethodPost, ID: rule, Action: "health"})},
+		"action with a result": {
+			"2025-01-01 given", false, run(Request{Method: http.MethodPost, ID: rule, Action: "health"}),
+		},
 	}
 }
 

@@ -39,7 +39,8 @@ func (s signIn) methods() []signInMethod {
 			application && (s.ClientCertificate != "" || s.ClientCertificatePath != ""), s.certificate},
 		{"client secret", "needs tenant_id, client_id and client_secret or client_secret_file_path",
 			application && s.ClientSecret != "", s.secret},
-		{"OIDC token", "needs tenant_id, client_id, use_oidc and oidc_token or oidc_token_file_path, or use_aks_workload_identity",
+		{"OIDC token",
+			"needs tenant_id, client_id, use_oidc and oidc_token or oidc_token_file_path, or use_aks_workload_identity",
 			federated && (s.OIDCToken != "" || s.OIDCTokenFilePath != ""), s.assertion(s.givenToken)},
 		{"Azure Pipelines OIDC", "needs what GitHub OIDC does, and ado_pipeline_service_connection_id",
 			requested && s.ADOPipelineServiceConnectionID != "", s.assertion(s.pipelinesToken)},
@@ -68,7 +69,8 @@ func (s signIn) certificate() (azcore.TokenCredential, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the PKCS#12 bundle: %w", err)
 	}
-	return azidentity.NewClientCertificateCredential(s.TenantID, s.ClientID, append([]*x509.Certificate{leaf}, chain...), key,
+	return azidentity.NewClientCertificateCredential(s.TenantID, s.ClientID,
+		append([]*x509.Certificate{leaf}, chain...), key,
 		&azidentity.ClientCertificateCredentialOptions{
 			ClientOptions: s.options, AdditionallyAllowedTenants: s.AuxiliaryTenantIDs,
 			DisableInstanceDiscovery: s.customCloud(), SendCertificateChain: true,
@@ -76,16 +78,22 @@ func (s signIn) certificate() (azcore.TokenCredential, error) {
 }
 
 func (s signIn) secret() (azcore.TokenCredential, error) {
-	return azidentity.NewClientSecretCredential(s.TenantID, s.ClientID, s.ClientSecret, &azidentity.ClientSecretCredentialOptions{
-		ClientOptions: s.options, AdditionallyAllowedTenants: s.AuxiliaryTenantIDs, DisableInstanceDiscovery: s.customCloud(),
-	})
+	return azidentity.NewClientSecretCredential(s.TenantID, s.ClientID, s.ClientSecret,
+		&azidentity.ClientSecretCredentialOptions{
+			ClientOptions:              s.options,
+			AdditionallyAllowedTenants: s.AuxiliaryTenantIDs,
+			DisableInstanceDiscovery:   s.customCloud(),
+		})
 }
 
 func (s signIn) assertion(token func(context.Context) (string, error)) func() (azcore.TokenCredential, error) {
 	return func() (azcore.TokenCredential, error) {
-		return azidentity.NewClientAssertionCredential(s.TenantID, s.ClientID, token, &azidentity.ClientAssertionCredentialOptions{
-			ClientOptions: s.options, AdditionallyAllowedTenants: s.AuxiliaryTenantIDs, DisableInstanceDiscovery: s.customCloud(),
-		})
+		return azidentity.NewClientAssertionCredential(s.TenantID, s.ClientID, token,
+			&azidentity.ClientAssertionCredentialOptions{
+				ClientOptions:              s.options,
+				AdditionallyAllowedTenants: s.AuxiliaryTenantIDs,
+				DisableInstanceDiscovery:   s.customCloud(),
+			})
 	}
 }
 
@@ -100,7 +108,10 @@ func (s signIn) githubToken(ctx context.Context) (string, error) {
 
 // pipelinesToken stands in for azidentity's credential, which takes its URL from the environment only.
 func (s signIn) pipelinesToken(ctx context.Context) (string, error) {
-	return s.requestToken(ctx, http.MethodPost, url.Values{"api-version": {"7.1"}, "serviceConnectionId": {s.ADOPipelineServiceConnectionID}})
+	return s.requestToken(ctx, http.MethodPost, url.Values{
+		"api-version":         {"7.1"},
+		"serviceConnectionId": {s.ADOPipelineServiceConnectionID},
+	})
 }
 
 func (s signIn) requestToken(ctx context.Context, method string, query url.Values) (string, error) {
@@ -165,7 +176,10 @@ func (e identityEndpoint) Do(req *policy.Request) (*http.Response, error) {
 }
 
 func (s signIn) cli() (azcore.TokenCredential, error) {
-	options := &azidentity.AzureCLICredentialOptions{TenantID: s.TenantID, AdditionallyAllowedTenants: s.AuxiliaryTenantIDs}
+	options := &azidentity.AzureCLICredentialOptions{
+		TenantID:                   s.TenantID,
+		AdditionallyAllowedTenants: s.AuxiliaryTenantIDs,
+	}
 	// The CLI refuses a tenant and a subscription together. Only the subscription tells it which
 	// of two accounts in one tenant to use, so azurerm prefers that.
 	if s.SubscriptionID != "" && len(s.AuxiliaryTenantIDs) == 0 {

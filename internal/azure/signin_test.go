@@ -57,11 +57,13 @@ func modernBundle(t *testing.T, password string) []byte {
 func issuer(w http.ResponseWriter, r *http.Request) {
 	query, authorized := r.URL.Query(), r.Header.Get("Authorization") == "Bearer job-token"
 	switch {
-	case authorized && r.Method == http.MethodGet && query.Get("audience") == "api://AzureADTokenExchange" && query.Get("job") == "1":
+	case authorized && r.Method == http.MethodGet && query.Get("audience") == "api://AzureADTokenExchange" &&
+		query.Get("job") == "1":
 		fmt.Fprint(w, `{"value":"from-github"}`)
 	case authorized && r.Method == http.MethodPost && query.Get("serviceConnectionId") == "connection":
 		fmt.Fprint(w, `{"oidcToken":"from-pipelines"}`)
-	case r.URL.Path == "/identity" && r.Header.Get("Metadata") == "true" && query.Get("client_id") == simazure.ClientID && query.Get("api-version") == "2019-08-01":
+	case r.URL.Path == "/identity" && r.Header.Get("Metadata") == "true" && query.Get("client_id") == simazure.ClientID &&
+		query.Get("api-version") == "2019-08-01":
 		fmt.Fprintf(w, `{"access_token":%q,"expires_in":3600,"token_type":"Bearer"}`, simazure.Token)
 	default:
 		w.WriteHeader(http.StatusForbidden)
@@ -72,7 +74,9 @@ func TestEverySignInMethod(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(issuer))
 	defer server.Close()
 	bundle := modernBundle(t, "password")
-	az := signInFile(t, "az", fmt.Sprintf("#!/bin/sh\necho '{\"accessToken\":%q,\"expires_on\":%d}'\n", simazure.Token, time.Now().Add(time.Hour).Unix()))
+	az := signInFile(t, "az",
+		fmt.Sprintf("#!/bin/sh\necho '{\"accessToken\":%q,\"expires_on\":%d}'\n",
+			simazure.Token, time.Now().Add(time.Hour).Unix()))
 	t.Setenv("PATH", filepath.Dir(az))
 	for _, name := range []string{"IDENTITY_ENDPOINT", "MSI_ENDPOINT", "IMDS_ENDPOINT"} {
 		t.Setenv(name, "")
@@ -82,16 +86,45 @@ func TestEverySignInMethod(t *testing.T) {
 		Settings
 		sent string // in the token request, if there is one
 	}{
-		"secret":           {Settings{ClientSecret: simazure.ClientSecret}, "client_secret=" + simazure.ClientSecret},
-		"secret file":      {Settings{ClientSecretFilePath: signInFile(t, "s", "\ufeff"+simazure.ClientSecret+"\r\n")}, "client_secret=" + simazure.ClientSecret + "&"},
-		"certificate":      {Settings{ClientCertificate: base64.StdEncoding.EncodeToString(bundle), ClientCertificatePassword: "password", ClientSecret: "loses"}, "client_assertion=ey"},
-		"certificate file": {Settings{ClientCertificatePath: signInFile(t, "c", string(bundle)), ClientCertificatePassword: "password"}, "client_assertion=ey"},
-		"OIDC token":       {Settings{UseOIDC: true, OIDCToken: "given"}, "client_assertion=given"},
-		"OIDC file":        {Settings{UseOIDC: true, OIDCTokenFilePath: signInFile(t, "t", "from-file\n")}, "client_assertion=from-file&"},
-		"AKS":              {Settings{UseAKSWorkloadIdentity: true, OIDCTokenFilePath: signInFile(t, "t", "from-aks")}, "client_assertion=from-aks"},
-		"GitHub":           {Settings{UseOIDC: true, OIDCRequestURL: server.URL + "?job=1", OIDCRequestToken: "job-token"}, "client_assertion=from-github"},
-		"Pipelines": {Settings{UseOIDC: true, OIDCRequestURL: server.URL, OIDCRequestToken: "job-token", ADOPipelineServiceConnectionID: "connection"},
-			"client_assertion=from-pipelines"},
+		"secret": {Settings{ClientSecret: simazure.ClientSecret}, "client_secret=" + simazure.ClientSecret},
+		"secret file": {
+			Settings{ClientSecretFilePath: signInFile(t, "s", "\ufeff"+simazure.ClientSecret+"\r\n")},
+			"client_secret=" + simazure.ClientSecret + "&",
+		},
+		"certificate": {
+			Settings{
+				ClientCertificate:         base64.StdEncoding.EncodeToString(bundle),
+				ClientCertificatePassword: "password",
+				ClientSecret:              "loses",
+			},
+			"client_assertion=ey",
+		},
+		"certificate file": {
+			Settings{ClientCertificatePath: signInFile(t, "c", string(bundle)), ClientCertificatePassword: "password"},
+			"client_assertion=ey",
+		},
+		"OIDC token": {Settings{UseOIDC: true, OIDCToken: "given"}, "client_assertion=given"},
+		"OIDC file": {
+			Settings{UseOIDC: true, OIDCTokenFilePath: signInFile(t, "t", "from-file\n")},
+			"client_assertion=from-file&",
+		},
+		"AKS": {
+			Settings{UseAKSWorkloadIdentity: true, OIDCTokenFilePath: signInFile(t, "t", "from-aks")},
+			"client_assertion=from-aks",
+		},
+		"GitHub": {
+			Settings{UseOIDC: true, OIDCRequestURL: server.URL + "?job=1", OIDCRequestToken: "job-token"},
+			"client_assertion=from-github",
+		},
+		"Pipelines": {
+			Settings{
+				UseOIDC:                        true,
+				OIDCRequestURL:                 server.URL,
+				OIDCRequestToken:               "job-token",
+				ADOPipelineServiceConnectionID: "connection",
+			},
+			"client_assertion=from-pipelines",
+		},
 		"managed identity": {Settings{UseMSI: true, MSIEndpoint: server.URL + "/identity", MSIAPIVersion: "2019-08-01"}, ""},
 		"CLI":              {Settings{UseCLI: true}, ""},
 	} {
@@ -118,14 +151,26 @@ func TestEverySignInMethod(t *testing.T) {
 func TestAFailedSignInNamesWhatWasTriedAndNoSecret(t *testing.T) {
 	const secret = "wrong~secret+1"
 	rig := newClientRig(t)
-	rig.Intercept(cloudsim.By(core.Peer).To("/v2.0/token"), cloudsim.Always, func(cloudsim.Request, func() core.Reply) core.Reply {
-		return core.Reply{Status: 401, Body: core.Doc{"error": "invalid_client", "error_description": "AADSTS7000215 " + secret + " " + url.QueryEscape(secret)}}
-	})
+	rig.Intercept(cloudsim.By(core.Peer).To("/v2.0/token"), cloudsim.Always,
+		func(cloudsim.Request, func() core.Reply) core.Reply {
+			return core.Reply{
+				Status: 401,
+				Body: core.Doc{
+					"error":             "invalid_client",
+					"error_description": "AADSTS7000215 " + secret + " " + url.QueryEscape(secret),
+				},
+			}
+		})
 	for _, c := range []struct {
 		Settings
 		want []string
 	}{
-		{Settings{}, []string{"client certificate", "client secret", "OIDC token", "Azure Pipelines", "GitHub", "managed identity", "Azure CLI"}},
+		{
+			Settings{},
+			[]string{
+				"client certificate", "client secret", "OIDC token", "Azure Pipelines", "GitHub", "managed identity", "Azure CLI",
+			},
+		},
 		{Settings{ClientSecret: secret}, []string{"client certificate: not set up", "client secret:", "AADSTS7000215"}},
 		{Settings{ClientSecretFilePath: secret}, []string{"client_secret_file_path"}},
 		{Settings{ClientSecret: secret, ClientSecretFilePath: signInFile(t, "s", "another")}, []string{"differ"}},
@@ -142,7 +187,10 @@ func TestAFailedSignInNamesWhatWasTriedAndNoSecret(t *testing.T) {
 
 func TestEnvironments(t *testing.T) {
 	for name, want := range map[string]string{
-		"": "https://management.azure.com", "USGovernment": "https://management.usgovcloudapi.net", "china": "https://management.chinacloudapi.cn", "mars": "",
+		"":             "https://management.azure.com",
+		"USGovernment": "https://management.usgovcloudapi.net",
+		"china":        "https://management.chinacloudapi.cn",
+		"mars":         "",
 	} {
 		found, err := findCloud(t.Context(), nil, Settings{Environment: name})
 		if got := found.Services[cloud.ResourceManager].Endpoint; got != want || (err != nil) != (want == "") {

@@ -57,11 +57,13 @@ func NewClient(httpClient *http.Client, settings func() (Settings, error)) *Clie
 var containerVersion = regexp.MustCompile(`/v1(beta1)?/$`)
 
 func newServices(base *http.Client, settings Settings) (*Services, error) {
-	containerURL, err := parseEndpoint("container_custom_endpoint", cmp.Or(settings.ContainerEndpoint, "https://container.googleapis.com/v1/"))
+	containerURL, err := parseEndpoint("container_custom_endpoint",
+		cmp.Or(settings.ContainerEndpoint, "https://container.googleapis.com/v1/"))
 	if err != nil {
 		return nil, err
 	}
-	computeURL, err := parseEndpoint("compute_custom_endpoint", cmp.Or(settings.ComputeEndpoint, "https://compute.googleapis.com/compute/v1/"))
+	computeURL, err := parseEndpoint("compute_custom_endpoint",
+		cmp.Or(settings.ComputeEndpoint, "https://compute.googleapis.com/compute/v1/"))
 	if err != nil {
 		return nil, err
 	}
@@ -70,10 +72,16 @@ func newServices(base *http.Client, settings Settings) (*Services, error) {
 		return nil, err
 	}
 	client := *base
-	client.Transport = &authorizer{next: base.Transport, tokens: tokens, endpoints: []*url.URL{containerURL, computeURL}, settings: settings}
+	client.Transport = &authorizer{
+		next:      base.Transport,
+		tokens:    tokens,
+		endpoints: []*url.URL{containerURL, computeURL},
+		settings:  settings,
+	}
 	s := &Services{http: &client, fixedToken: settings.AccessToken != "" && settings.ImpersonateServiceAccount == ""}
-	if s.Container, err = container.NewService(context.Background(), option.WithHTTPClient(s.http), option.WithLogger(noLog),
-		option.WithEndpoint(containerVersion.ReplaceAllString(containerURL.String(), "/"))); err != nil {
+	s.Container, err = container.NewService(context.Background(), option.WithHTTPClient(s.http), option.WithLogger(noLog),
+		option.WithEndpoint(containerVersion.ReplaceAllString(containerURL.String(), "/")))
+	if err != nil {
 		return nil, err
 	}
 	s.Compute, err = compute.NewService(context.Background(), option.WithHTTPClient(s.http), option.WithLogger(noLog),
@@ -144,14 +152,17 @@ func Send[T any](c *Client, call func(*Services) (T, error)) (T, error) {
 	result, err := call(s)
 	err = classify(err)
 	if refused, ok := errors.AsType[*Error](err); ok && refused.Status == http.StatusUnauthorized && s.fixedToken {
-		err = fmt.Errorf("%w. access_token is never refreshed and usually lasts an hour: give a new one, or credentials that refresh", err)
+		err = fmt.Errorf("%w. access_token is never refreshed and usually lasts an hour: "+
+			"give a new one, or credentials that refresh", err)
 	}
 	return result, err
 }
 
 // ComputeJSON is a Compute call, for Read or Send, whose JSON does not pass through the SDK's
 // types. path starts at "projects/" and is escaped already; body is encoded unless nil.
-func ComputeJSON[T any](ctx context.Context, method, path string, query url.Values, body any) func(*Services) (T, error) {
+func ComputeJSON[T any](
+	ctx context.Context, method, path string, query url.Values, body any,
+) func(*Services) (T, error) {
 	return func(s *Services) (result T, err error) {
 		var payload bytes.Buffer
 		if body != nil {

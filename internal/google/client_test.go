@@ -38,7 +38,8 @@ func clientOn(handler inMemory, settings Settings) *Client {
 }
 
 func getNetwork(t *testing.T, c *Client) error {
-	_, err := Send(c, ComputeJSON[rawjson.Object](t.Context(), http.MethodGet, "projects/demo/global/networks/n", nil, nil))
+	_, err := Send(c,
+		ComputeJSON[rawjson.Object](t.Context(), http.MethodGet, "projects/demo/global/networks/n", nil, nil))
 	return err
 }
 
@@ -49,7 +50,10 @@ func serviceAccountKey(t *testing.T) (text, path string) {
 	}
 	encoded, _ := json.Marshal(map[string]string{
 		"type": "service_account", "client_email": "ci@demo.example", "token_uri": "http://127.0.0.1/token",
-		"private_key": string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})),
+		"private_key": string(pem.EncodeToMemory(&pem.Block{
+			Type:  "RSA PRIVATE KEY",
+			Bytes: x509.MarshalPKCS1PrivateKey(key),
+		})),
 	})
 	path = filepath.Join(t.TempDir(), "key.json")
 	if err := os.WriteFile(path, encoded, 0o600); err != nil {
@@ -69,10 +73,22 @@ func TestEverySignInMethod(t *testing.T) {
 		"key as JSON":         {Settings{Credentials: key}, "from-key", ""},
 		"key as a path":       {Settings{Credentials: path}, "from-key", ""},
 		"default credentials": {Settings{}, "from-key", ""},
-		"impersonation":       {Settings{AccessToken: "given", ImpersonateServiceAccount: "deploy@demo.example", ImpersonateDelegates: []string{"via@demo.example"}}, "impersonated", ""},
-		"billing project":     {Settings{AccessToken: "given", UserProjectOverride: true, BillingProject: "payer"}, "given", "payer"},
-		"resource's project":  {Settings{AccessToken: "given", UserProjectOverride: true}, "given", "demo"},
-		"no override":         {Settings{AccessToken: "given", BillingProject: "payer"}, "given", ""},
+		"impersonation": {
+			Settings{
+				AccessToken:               "given",
+				ImpersonateServiceAccount: "deploy@demo.example",
+				ImpersonateDelegates:      []string{"via@demo.example"},
+			},
+			"impersonated",
+			"",
+		},
+		"billing project": {
+			Settings{AccessToken: "given", UserProjectOverride: true, BillingProject: "payer"},
+			"given",
+			"payer",
+		},
+		"resource's project": {Settings{AccessToken: "given", UserProjectOverride: true}, "given", "demo"},
+		"no override":        {Settings{AccessToken: "given", BillingProject: "payer"}, "given", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got http.Header
@@ -81,7 +97,8 @@ func TestEverySignInMethod(t *testing.T) {
 				case r.URL.Path == "/token":
 					fmt.Fprint(w, `{"access_token":"from-key","expires_in":3600}`)
 				case strings.HasSuffix(r.URL.Path, "/deploy@demo.example:generateAccessToken"):
-					if body, _ := io.ReadAll(r.Body); r.Header.Get("Authorization") == "Bearer given" && strings.Contains(string(body), "via@demo.example") {
+					if body, _ := io.ReadAll(r.Body); r.Header.Get("Authorization") == "Bearer given" &&
+						strings.Contains(string(body), "via@demo.example") {
 						fmt.Fprintf(w, `{"accessToken":"impersonated","expireTime":%q}`, time.Now().Add(time.Hour).Format(time.RFC3339))
 					}
 				case strings.HasSuffix(r.URL.Path, "/networks/n"):
@@ -105,8 +122,11 @@ func TestAFailedSignInNamesWhatWasTriedAndNoSecret(t *testing.T) {
 		`'{"private_key":"hidden"}'`:    "neither JSON nor the path",
 		`{"private_key":"hidden", bad}`: "not valid JSON",
 	} {
-		err := getNetwork(t, clientOn(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }, Settings{Credentials: credentials}))
-		if text := fmt.Sprint(err); !strings.Contains(text, want) || strings.Contains(text, "hidden") || await.IsTransient(err) {
+		err := getNetwork(t,
+			clientOn(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") },
+				Settings{Credentials: credentials}))
+		if text := fmt.Sprint(err); !strings.Contains(text, want) || strings.Contains(text, "hidden") ||
+			await.IsTransient(err) {
 			t.Errorf("want %q and no secret in:\n%s", want, text)
 		}
 	}
@@ -115,7 +135,8 @@ func TestAFailedSignInNamesWhatWasTriedAndNoSecret(t *testing.T) {
 func TestAKeyGivenAsItsOwnPathIsNotQuoted(t *testing.T) {
 	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", `{"private_key":"hidden"}`)
 	err := getNetwork(t, clientOn(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }, Settings{}))
-	if text := fmt.Sprint(err); !strings.Contains(text, "GOOGLE_APPLICATION_CREDENTIALS") || strings.Contains(text, "hidden") {
+	if text := fmt.Sprint(err); !strings.Contains(text, "GOOGLE_APPLICATION_CREDENTIALS") ||
+		strings.Contains(text, "hidden") {
 		t.Fatal(text)
 	}
 }
@@ -126,7 +147,10 @@ func TestASignInOutageIsWaitedOutAndQuotesNoSecret(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, settings := range map[string]Settings{
-		"user": {Credentials: `{"type":"authorized_user","client_id":"c","client_secret":"hidden-secret","refresh_token":"hidden/refresh"}`},
+		"user": {
+			Credentials: `{"type":"authorized_user","client_id":"c",` +
+				`"client_secret":"hidden-secret","refresh_token":"hidden/refresh"}`,
+		},
 		"federation": {Credentials: fmt.Sprintf(`{"type":"external_account","audience":"a","subject_token_type":"jwt",
 			"token_url":"http://127.0.0.1/token","credential_source":{"file":%q}}`, subject)},
 		"impersonation": {AccessToken: "hidden-token", ImpersonateServiceAccount: "deploy@demo.example"},
@@ -138,7 +162,8 @@ func TestASignInOutageIsWaitedOutAndQuotesNoSecret(t *testing.T) {
 				body, _ := io.ReadAll(r.Body)
 				fmt.Fprintf(w, "%s %s", r.Header.Get("Authorization"), body)
 			}, settings))
-			if err == nil || await.IsTransient(err) != wait || await.IsFault(err) || wait && await.RetryAfter(err) != 7*time.Second || strings.Contains(err.Error(), "hidden") {
+			if err == nil || await.IsTransient(err) != wait || await.IsFault(err) ||
+				wait && await.RetryAfter(err) != 7*time.Second || strings.Contains(err.Error(), "hidden") {
 				t.Errorf("%s, %d: transient %t, fault %t: %v", name, status, await.IsTransient(err), await.IsFault(err), err)
 			}
 		}
@@ -166,7 +191,9 @@ func TestTheSDKsOwnLogIsOff(t *testing.T) {
 }
 
 func TestAnExpiredAccessTokenIsNamed(t *testing.T) {
-	err := getNetwork(t, clientOn(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }, Settings{AccessToken: "given"}))
+	err := getNetwork(t,
+		clientOn(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
+			Settings{AccessToken: "given"}))
 	if !strings.Contains(fmt.Sprint(err), "access_token is never refreshed") || await.IsTransient(err) {
 		t.Fatal(err)
 	}
@@ -177,7 +204,8 @@ func TestALostOperationIsNotALostResource(t *testing.T) {
 		w.WriteHeader(http.StatusNotFound)
 		fmt.Fprint(w, `{"error":{"errors":[{"reason":"notFound"}]}}`)
 	}, Settings{AccessToken: "given"})
-	err := c.WaitCompute(t.Context(), cloudid.Google{Project: "demo", Scope: "global", Collection: "urlMaps", Name: "m"}, &compute.Operation{Name: "o"})
+	err := c.WaitCompute(t.Context(), cloudid.Google{Project: "demo", Scope: "global", Collection: "urlMaps", Name: "m"},
+		&compute.Operation{Name: "o"})
 	if IsNotFound(err) || !await.IsFault(err) {
 		t.Fatal(err)
 	}
@@ -188,7 +216,11 @@ func TestTokensGoOnlyToTheEndpoints(t *testing.T) {
 	c := clientOn(func(w http.ResponseWriter, r *http.Request) {
 		asked = append(asked, r.URL.Host+r.URL.Path)
 		http.Redirect(w, r, "http://127.0.0.1:3/", http.StatusFound)
-	}, Settings{AccessToken: "given", ContainerEndpoint: "http://127.0.0.1:1/v1beta1", ComputeEndpoint: "http://127.0.0.1:2/compute/v1"})
+	}, Settings{
+		AccessToken:       "given",
+		ContainerEndpoint: "http://127.0.0.1:1/v1beta1",
+		ComputeEndpoint:   "http://127.0.0.1:2/compute/v1",
+	})
 	_, clusterErr := Send(c, func(s *Services) (*container.Cluster, error) {
 		return s.Container.Projects.Locations.Clusters.Get("projects/p/locations/l/clusters/c").Context(t.Context()).Do()
 	})
@@ -197,7 +229,8 @@ func TestTokensGoOnlyToTheEndpoints(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	if got := strings.Join(asked, " "); got != "127.0.0.1:1/v1/projects/p/locations/l/clusters/c 127.0.0.1:2/compute/v1/projects/demo/global/networks/n" {
+	got := strings.Join(asked, " ")
+	if got != "127.0.0.1:1/v1/projects/p/locations/l/clusters/c 127.0.0.1:2/compute/v1/projects/demo/global/networks/n" {
 		t.Fatal(got)
 	}
 }
@@ -224,7 +257,8 @@ func TestErrorsAreMarked(t *testing.T) {
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, c.body)
 		}, Settings{AccessToken: "given"}))
-		if err == nil || await.IsTransient(err) != c.transient || await.IsFault(err) != c.fault || IsNotFound(err) != c.gone || c.transient && await.RetryAfter(err) != 7*time.Second {
+		if err == nil || await.IsTransient(err) != c.transient || await.IsFault(err) != c.fault ||
+			IsNotFound(err) != c.gone || c.transient && await.RetryAfter(err) != 7*time.Second {
 			t.Errorf("%d %s: %v", c.status, c.body, err)
 		}
 	}

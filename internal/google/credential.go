@@ -29,7 +29,9 @@ type Settings struct {
 	ContainerEndpoint, ComputeEndpoint string
 }
 
-var scopes = []string{"https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/userinfo.email"}
+var scopes = []string{
+	"https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/userinfo.email",
+}
 
 // noLog replaces the SDK's own log, which GOOGLE_SDK_GO_LOGGING_LEVEL fills with tokens.
 var noLog = slog.New(slog.DiscardHandler)
@@ -53,7 +55,8 @@ func newTokens(client *http.Client, s Settings) (auth.TokenProvider, error) {
 		source, err = credentials.DetectDefault(options)
 		// The variable often holds the key itself, by mistake.
 		if failed, ok := errors.AsType[*os.PathError](err); ok {
-			err = fmt.Errorf("GOOGLE_APPLICATION_CREDENTIALS is not the path of a readable file (%w); a key as JSON goes in GOOGLE_CREDENTIALS", failed.Err)
+			err = fmt.Errorf("GOOGLE_APPLICATION_CREDENTIALS is not the path of a readable file (%w); "+
+				"a key as JSON goes in GOOGLE_CREDENTIALS", failed.Err)
 		}
 	}
 	if err == nil && s.ImpersonateServiceAccount != "" {
@@ -95,7 +98,11 @@ func impersonated(client http.Client, source *auth.Credentials, s Settings) (*au
 		return nil, err
 	}
 	return impersonate.NewCredentials(&impersonate.CredentialsOptions{
-		TargetPrincipal: s.ImpersonateServiceAccount, Delegates: s.ImpersonateDelegates, Scopes: scopes, Client: &client, Logger: noLog,
+		TargetPrincipal: s.ImpersonateServiceAccount,
+		Delegates:       s.ImpersonateDelegates,
+		Scopes:          scopes,
+		Client:          &client,
+		Logger:          noLog,
 	})
 }
 

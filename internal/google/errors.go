@@ -23,7 +23,8 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	return fmt.Sprintf("%s (%s)", e.Message, strings.Join(append(slices.Clone(e.Reasons), fmt.Sprintf("HTTP %d", e.Status)), ", "))
+	return fmt.Sprintf("%s (%s)",
+		e.Message, strings.Join(append(slices.Clone(e.Reasons), fmt.Sprintf("HTTP %d", e.Status)), ", "))
 }
 
 // HasReason reports whether err is Google's, with one of reasons. A reply spells a reason as

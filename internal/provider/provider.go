@@ -60,8 +60,10 @@ func (p *inorder) Schema(_ context.Context, _ provider.SchemaRequest, resp *prov
 			},
 		},
 		Blocks: map[string]schema.Block{
-			"azure":  block("How to reach Azure. Settings and variables are named as in the azurerm provider.", azureSettings(&azure.Settings{})),
-			"google": block("How to reach Google Cloud. Settings and variables are named as in the google provider.", googleSettings(&google.Settings{})),
+			"azure": block("How to reach Azure. Settings and variables are named as in the azurerm provider.",
+				azureSettings(&azure.Settings{})),
+			"google": block("How to reach Google Cloud. Settings and variables are named as in the google provider.",
+				googleSettings(&google.Settings{})),
 		},
 	}
 }
@@ -72,7 +74,8 @@ func (p *inorder) Configure(ctx context.Context, req provider.ConfigureRequest, 
 		Google  types.Object `tfsdk:"google"`
 		Release types.Map    `tfsdk:"release"`
 	}
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); resp.Diagnostics.HasError() {
+	resp.Diagnostics.Append(req.Config.Get(ctx, &config)...)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	release := kit.ValueOf(req.Config.Raw).Get("release")

@@ -40,7 +40,11 @@ func block(about string, settings []setting) schema.Block {
 		case s.flag != nil:
 			attributes[s.name] = schema.BoolAttribute{Optional: true, MarkdownDescription: description}
 		default:
-			attributes[s.name] = schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: description}
+			attributes[s.name] = schema.ListAttribute{
+				Optional:            true,
+				ElementType:         types.StringType,
+				MarkdownDescription: description,
+			}
 		}
 	}
 	return schema.SingleNestedBlock{MarkdownDescription: about, Attributes: attributes}

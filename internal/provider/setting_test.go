@@ -44,20 +44,42 @@ func TestAPipelineOfTheStockProvidersNeedsNoBlock(t *testing.T) {
 	}{
 		"nothing": {nil, azure.Settings{UseCLI: true}},
 		"secret": {
-			[]string{"ARM_TENANT_ID=t", "ARM_CLIENT_ID=c", "ARM_CLIENT_SECRET=s\n", "ARM_USE_CLI=False", "ARM_ENVIRONMENT=china", "ARM_AUXILIARY_TENANT_IDS=a;b"},
-			azure.Settings{TenantID: "t", ClientID: "c", ClientSecret: "s", Environment: "china", AuxiliaryTenantIDs: []string{"a", "b"}},
+			[]string{
+				"ARM_TENANT_ID=t", "ARM_CLIENT_ID=c", "ARM_CLIENT_SECRET=s\n", "ARM_USE_CLI=False", "ARM_ENVIRONMENT=china",
+				"ARM_AUXILIARY_TENANT_IDS=a;b",
+			},
+			azure.Settings{
+				TenantID:           "t",
+				ClientID:           "c",
+				ClientSecret:       "s",
+				Environment:        "china",
+				AuxiliaryTenantIDs: []string{"a", "b"},
+			},
 		},
-		"password": {[]string{"ARM_CLIENT_CERTIFICATE_PASSWORD=p "}, azure.Settings{UseCLI: true, ClientCertificatePassword: "p "}},
+		"password": {
+			[]string{"ARM_CLIENT_CERTIFICATE_PASSWORD=p "},
+			azure.Settings{UseCLI: true, ClientCertificatePassword: "p "},
+		},
 		"GitHub": {
 			[]string{"ARM_USE_OIDC=true", "ACTIONS_ID_TOKEN_REQUEST_URL=u", "ACTIONS_ID_TOKEN_REQUEST_TOKEN=k"},
 			azure.Settings{UseCLI: true, UseOIDC: true, OIDCRequestURL: "u", OIDCRequestToken: "k"},
 		},
 		"Pipelines": {
-			[]string{"ARM_USE_OIDC=1", "SYSTEM_OIDCREQUESTURI=u", "SYSTEM_ACCESSTOKEN=k", "ARM_OIDC_AZURE_SERVICE_CONNECTION_ID=n"},
-			azure.Settings{UseCLI: true, UseOIDC: true, OIDCRequestURL: "u", OIDCRequestToken: "k", ADOPipelineServiceConnectionID: "n"},
+			[]string{
+				"ARM_USE_OIDC=1", "SYSTEM_OIDCREQUESTURI=u", "SYSTEM_ACCESSTOKEN=k", "ARM_OIDC_AZURE_SERVICE_CONNECTION_ID=n",
+			},
+			azure.Settings{
+				UseCLI:                         true,
+				UseOIDC:                        true,
+				OIDCRequestURL:                 "u",
+				OIDCRequestToken:               "k",
+				ADOPipelineServiceConnectionID: "n",
+			},
 		},
 		"AKS": {
-			[]string{"ARM_USE_AKS_WORKLOAD_IDENTITY=true", "AZURE_TENANT_ID=t", "AZURE_CLIENT_ID=c", "AZURE_FEDERATED_TOKEN_FILE=f"},
+			[]string{
+				"ARM_USE_AKS_WORKLOAD_IDENTITY=true", "AZURE_TENANT_ID=t", "AZURE_CLIENT_ID=c", "AZURE_FEDERATED_TOKEN_FILE=f",
+			},
 			azure.Settings{UseCLI: true, UseAKSWorkloadIdentity: true, TenantID: "t", ClientID: "c", OIDCTokenFilePath: "f"},
 		},
 	} {
@@ -68,9 +90,15 @@ func TestAPipelineOfTheStockProvidersNeedsNoBlock(t *testing.T) {
 		}
 	}
 
-	environment(t, "GCLOUD_KEYFILE_JSON=k", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT=a", "USER_PROJECT_OVERRIDE=true", "GOOGLE_BILLING_PROJECT=b")
+	environment(t, "GCLOUD_KEYFILE_JSON=k", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT=a", "USER_PROJECT_OVERRIDE=true",
+		"GOOGLE_BILLING_PROJECT=b")
 	got, err := resolveGoogle(noBlock)
-	want := google.Settings{Credentials: "k", ImpersonateServiceAccount: "a", UserProjectOverride: true, BillingProject: "b"}
+	want := google.Settings{
+		Credentials:               "k",
+		ImpersonateServiceAccount: "a",
+		UserProjectOverride:       true,
+		BillingProject:            "b",
+	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("google: %v\n%s", err, diff)
 	}
@@ -78,7 +106,10 @@ func TestAPipelineOfTheStockProvidersNeedsNoBlock(t *testing.T) {
 
 func TestTheBlockOutranksTheEnvironment(t *testing.T) {
 	environment(t, "ARM_TENANT_ID=env", "ARM_USE_MSI=true", "GOOGLE_OAUTH_ACCESS_TOKEN=env")
-	a, err := resolveAzure(given(t, map[string]attr.Value{"tenant_id": types.StringValue("block"), "use_msi": types.BoolValue(false)}))
+	a, err := resolveAzure(given(t, map[string]attr.Value{
+		"tenant_id": types.StringValue("block"),
+		"use_msi":   types.BoolValue(false),
+	}))
 	if err != nil || a.TenantID != "block" || a.UseMSI {
 		t.Errorf("%+v, %v", a, err)
 	}
@@ -91,10 +122,12 @@ func TestTheBlockOutranksTheEnvironment(t *testing.T) {
 func TestUnknownSettingsDoNotFallBackToTheEnvironment(t *testing.T) {
 	environment(t, "ARM_TENANT_ID=env")
 	for name, block := range map[string]types.Object{
-		"block":   types.ObjectUnknown(nil),
-		"text":    given(t, map[string]attr.Value{"tenant_id": types.StringUnknown()}),
-		"flag":    given(t, map[string]attr.Value{"use_msi": types.BoolUnknown()}),
-		"element": given(t, map[string]attr.Value{"auxiliary_tenant_ids": types.ListValueMust(types.StringType, []attr.Value{types.StringUnknown()})}),
+		"block": types.ObjectUnknown(nil),
+		"text":  given(t, map[string]attr.Value{"tenant_id": types.StringUnknown()}),
+		"flag":  given(t, map[string]attr.Value{"use_msi": types.BoolUnknown()}),
+		"element": given(t, map[string]attr.Value{
+			"auxiliary_tenant_ids": types.ListValueMust(types.StringType, []attr.Value{types.StringUnknown()}),
+		}),
 	} {
 		if _, err := resolveAzure(block); !errors.Is(err, transport.ErrSettingsUnknown) {
 			t.Errorf("%s: %v", name, err)

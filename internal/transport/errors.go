@@ -91,7 +91,8 @@ func CheckHost(target *url.URL, endpoints ...*url.URL) error {
 			return nil
 		}
 	}
-	return Unsent(fmt.Errorf("refusing to send a token to %s://%s, which is not the configured endpoint", target.Scheme, target.Host))
+	return Unsent(fmt.Errorf("refusing to send a token to %s://%s, which is not the configured endpoint",
+		target.Scheme, target.Host))
 }
 
 func origin(u *url.URL) string {

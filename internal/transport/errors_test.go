@@ -35,7 +35,8 @@ func outcome(ctx context.Context, client *http.Client, address string) (string, 
 	if err == nil {
 		return "answered", resp.Body.Close()
 	}
-	switch err = Classify(err); {
+	err = Classify(err)
+	switch {
 	case await.IsFault(err):
 		return "fault", err
 	case await.IsTransient(err):
@@ -47,7 +48,8 @@ func outcome(ctx context.Context, client *http.Client, address string) (string, 
 func TestNothingIsSentOnceTheContextHasEnded(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if got, err := outcome(ctx, clientOver(inMemory(func() error { return nil })), "http://127.0.0.1/"); got != "final" || !errors.Is(err, context.Canceled) {
+	got, err := outcome(ctx, clientOver(inMemory(func() error { return nil })), "http://127.0.0.1/")
+	if got != "final" || !errors.Is(err, context.Canceled) {
 		t.Fatal(got, err)
 	}
 }
@@ -84,7 +86,8 @@ func TestBrokenExchangesAreMarked(t *testing.T) {
 		server.URL + "/dropped?sig=hidden": "fault", server.URL + "/short": "fault", server.URL + "/clean-cut": "fault",
 		strings.Replace(server.URL, "http", "https", 1): "final", strings.Replace(server.URL, "http", "htp", 1): "final",
 	} {
-		if got, err := outcome(t.Context(), NewClient("test"), address); got != want || strings.Contains(err.Error(), "hidden") {
+		if got, err := outcome(t.Context(), NewClient("test"), address); got != want ||
+			strings.Contains(err.Error(), "hidden") {
 			t.Errorf("%s: %s, want %s: %v", address, got, want, err)
 		}
 	}
@@ -100,8 +103,13 @@ func TestAProxysRefusalIsFinalAndItsOutageIsNot(t *testing.T) {
 			t.Fatal(err)
 		}
 		host := proxy.Listener.Addr().String()
-		base.(*http.Transport).Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: host, User: url.UserPassword("u", "hidden")})
-		if got, err := outcome(t.Context(), clientOver(base), "https://"+host); got != want || strings.Contains(err.Error(), "hidden") {
+		base.(*http.Transport).Proxy = http.ProxyURL(&url.URL{
+			Scheme: "http",
+			Host:   host,
+			User:   url.UserPassword("u", "hidden"),
+		})
+		got, err := outcome(t.Context(), clientOver(base), "https://"+host)
+		if got != want || strings.Contains(err.Error(), "hidden") {
 			t.Errorf("%d: %s, want %s: %v", status, got, want, err)
 		}
 	}

@@ -50,7 +50,8 @@ func (s *SignIn) Explain(intro string, err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok && last == nil {
 		last = Classify(failed) // Google's metadata server is asked with another client.
 	}
-	if err = errors.New(intro + text); await.IsTransient(last) {
+	err = errors.New(intro + text)
+	if await.IsTransient(last) {
 		return await.Down(err, await.RetryAfter(last))
 	}
 	return err

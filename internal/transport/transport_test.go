@@ -45,7 +45,8 @@ func TestLogShowsTheRequestAndNoSecret(t *testing.T) {
 	if !strings.HasPrefix(agent, "terraform-provider-inorder/1.2.3") {
 		t.Errorf("the user agent is %q", agent)
 	}
-	if text := logged.String(); strings.Contains(text, "secret") || !strings.Contains(text, "/token?api-version=1") || !strings.Contains(text, "307") {
+	if text := logged.String(); strings.Contains(text, "secret") || !strings.Contains(text, "/token?api-version=1") ||
+		!strings.Contains(text, "307") {
 		t.Errorf("the log is %s", text)
 	}
 }
@@ -65,7 +66,8 @@ func TestSSLCertFileIsTrusted(t *testing.T) {
 	}
 
 	file := filepath.Join(t.TempDir(), "root.pem")
-	if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+	err = os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("SSL_CERT_FILE", file)

@@ -45,7 +45,8 @@ func assumeNSG(t *testing.T, s *suite) {
 
 	t.Run("refused_whole", func(t *testing.T) {
 		nsg := a.newNSG(t, securityRule("one", 100))
-		wantRefusal(t, a.try(a.edit(t, nsg, add(securityRule("valid", 200), securityRule("clash", 100)))), "SecurityRuleConflict")
+		wantRefusal(t, a.try(a.edit(t, nsg, add(securityRule("valid", 200), securityRule("clash", 100)))),
+			"SecurityRuleConflict")
 		equal(t, "the rules", a.ruleOrder(t, nsg), []string{"one"})
 	})
 
@@ -101,20 +102,25 @@ func assumeNIC(t *testing.T, s *suite) {
 		wantRefusal(t, a.try(a.bind(t, claimant, boundNATRules, b.natRule("a"))), "InboundNatRuleInUse")
 		a.must(t, a.bind(t, holder, boundNATRules, b.natRule("b")))
 		a.must(t, a.bind(t, claimant, boundNATRules, b.natRule("a")))
-		equal(t, "the holder's and the claimant's rules", append(a.bindings(t, holder), a.bindings(t, claimant)...), []string{"b", "a"})
+		rules := append(a.bindings(t, holder), a.bindings(t, claimant)...)
+		equal(t, "the holder's and the claimant's rules", rules, []string{"b", "a"})
 	})
 
 	t.Run("move_within_nic", func(t *testing.T) {
 		b := a.newBalancerIn(t, b.subnet) // one whose rules are free
 		nic, rule := a.newNIC(t, b), []doc{{"id": b.natRule("a")}}
 		a.must(t, a.edit(t, nic, func(body doc) {
-			second := doc{"name": "second", "properties": doc{"primary": false, "subnet": doc{"id": b.subnet}, "privateIPAllocationMethod": "Dynamic"}}
+			second := doc{
+				"name":       "second",
+				"properties": doc{"primary": false, "subnet": doc{"id": b.subnet}, "privateIPAllocationMethod": "Dynamic"},
+			}
 			second.Set(boundNATRules, rule)
 			body.Set(ipConfigs, append(body.List(ipConfigs), second))
 		}))
 		a.must(t, a.edit(t, nic, func(body doc) {
 			for _, config := range body.List(ipConfigs) {
-				if config.Delete(boundNATRules); config.Str("name") == "main" {
+				config.Delete(boundNATRules)
+				if config.Str("name") == "main" {
 					config.Set(boundNATRules, rule)
 				}
 			}

@@ -63,43 +63,55 @@ func (s *suite) signInToAzure() (*arm.Client, error) {
 		credential, err = azidentity.NewClientSecretCredential(os.Getenv("ARM_TENANT_ID"), os.Getenv("ARM_CLIENT_ID"), secret,
 			&azidentity.ClientSecretCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
 	} else {
-		credential, err = azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{Subscription: os.Getenv(subscriptionVariable)})
+		credential, err = azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{
+			Subscription: os.Getenv(subscriptionVariable),
+		})
 	}
 	if err != nil {
 		return nil, err
 	}
 	// Registering a resource provider would change the subscription for good.
-	return arm.NewClient("inorder-live", "v0.0.0", credential, &arm.ClientOptions{ClientOptions: options, DisableRPRegistration: true})
+	return arm.NewClient("inorder-live", "v0.0.0", credential, &arm.ClientOptions{
+		ClientOptions:         options,
+		DisableRPRegistration: true,
+	})
 }
 
 func (s *suite) azureCloud() (cloud.Configuration, error) {
 	host := os.Getenv("ARM_METADATA_HOSTNAME")
 	if host == "" {
 		if name := os.Getenv("ARM_ENVIRONMENT"); name != "" && !strings.EqualFold(name, "public") {
-			return cloud.Configuration{}, fmt.Errorf("for the environment %q, set ARM_METADATA_HOSTNAME to its Resource Manager host", name)
+			return cloud.Configuration{}, fmt.Errorf(
+				"for the environment %q, set ARM_METADATA_HOSTNAME to its Resource Manager host", name)
 		}
 		return cloud.AzurePublic, nil
 	}
-	resp, err := s.http.Get("https://" + strings.TrimPrefix(host, "https://") + "/metadata/endpoints?api-version=2022-09-01")
+	origin := "https://" + strings.TrimPrefix(host, "https://")
+	resp, err := s.http.Get(origin + "/metadata/endpoints?api-version=2022-09-01")
 	if err != nil {
 		return cloud.Configuration{}, err
 	}
 	defer resp.Body.Close()
 	var found doc
 	if json.NewDecoder(resp.Body).Decode(&found) != nil || len(found.Strings("authentication.audiences")) == 0 {
-		return cloud.Configuration{}, fmt.Errorf("ARM_METADATA_HOSTNAME (%s) answered %s, without Azure's endpoints", host, resp.Status)
+		return cloud.Configuration{}, fmt.Errorf("ARM_METADATA_HOSTNAME (%s) answered %s, without Azure's endpoints",
+			host, resp.Status)
 	}
 	return cloud.Configuration{
 		ActiveDirectoryAuthorityHost: found.Str("authentication.loginEndpoint"),
 		Services: map[cloud.ServiceName]cloud.ServiceConfiguration{
-			cloud.ResourceManager: {Endpoint: found.Str("resourceManager"), Audience: found.Strings("authentication.audiences")[0]},
+			cloud.ResourceManager: {
+				Endpoint: found.Str("resourceManager"),
+				Audience: found.Strings("authentication.audiences")[0],
+			},
 		},
 	}, nil
 }
 
 // apiVersion gives the versions that the provider uses.
 func apiVersion(target string) string {
-	switch target = strings.ToLower(target); {
+	target = strings.ToLower(target)
+	switch {
 	case strings.Contains(target, "/microsoft.resources/"), !strings.Contains(target, "/providers/"):
 		return "2021-04-01"
 	case strings.Contains(target, "/microsoft.compute/disks/"):

@@ -53,13 +53,20 @@ func (a *azureClient) edit(t testing.TB, id string, change func(doc)) request {
 // newNSG makes an NSG that is attached to nothing.
 func (a *azureClient) newNSG(t testing.TB, rules ...doc) string {
 	t.Helper()
-	return a.create(t, a.newID("Microsoft.Network/networkSecurityGroups", "nsg"), a.body(doc{"securityRules": append([]doc{}, rules...)}))
+	return a.create(t, a.newID("Microsoft.Network/networkSecurityGroups", "nsg"),
+		a.body(doc{"securityRules": append([]doc{}, rules...)}))
 }
 
 func securityRule(name string, priority int) doc {
 	return doc{"name": name, "properties": doc{
-		"priority": priority, "direction": "Inbound", "access": "Allow", "protocol": "Tcp",
-		"sourceAddressPrefix": "10.0.0.0/8", "sourcePortRange": "*", "destinationAddressPrefix": "*", "destinationPortRange": "443",
+		"priority":                 priority,
+		"direction":                "Inbound",
+		"access":                   "Allow",
+		"protocol":                 "Tcp",
+		"sourceAddressPrefix":      "10.0.0.0/8",
+		"sourcePortRange":          "*",
+		"destinationAddressPrefix": "*",
+		"destinationPortRange":     "443",
 	}}
 }
 
@@ -89,7 +96,9 @@ func (a *azureClient) newBalancer(t testing.TB) balancer {
 	t.Helper()
 	network := a.create(t, a.newID("Microsoft.Network/virtualNetworks", "network"), a.body(doc{
 		"addressSpace": doc{"addressPrefixes": []string{"10.0.0.0/16"}},
-		"subnets":      []doc{{"name": "main", "properties": doc{"addressPrefix": "10.0.0.0/24", "defaultOutboundAccess": false}}},
+		"subnets": []doc{
+			{"name": "main", "properties": doc{"addressPrefix": "10.0.0.0/24", "defaultOutboundAccess": false}},
+		},
 	}))
 	return a.newBalancerIn(t, network+"/subnets/main")
 }
@@ -101,10 +110,17 @@ func (a *azureClient) newBalancerIn(t testing.TB, subnet string) balancer {
 	var probes, rules, natRules []doc
 	for _, port := range []int{firstPort, secondPort} {
 		name := path.Base(b.rule(port))
-		probes = append(probes, doc{"name": name, "properties": doc{"protocol": "Tcp", "port": port, "intervalInSeconds": 5, "probeThreshold": 1}})
+		probes = append(probes, doc{
+			"name":       name,
+			"properties": doc{"protocol": "Tcp", "port": port, "intervalInSeconds": 5, "probeThreshold": 1},
+		})
 		rules = append(rules, doc{"name": name, "properties": doc{
-			"frontendIPConfiguration": frontend, "backendAddressPool": doc{"id": b.pool()}, "probe": doc{"id": b.id + "/probes/" + name},
-			"protocol": "Tcp", "frontendPort": port, "backendPort": port,
+			"frontendIPConfiguration": frontend,
+			"backendAddressPool":      doc{"id": b.pool()},
+			"probe":                   doc{"id": b.id + "/probes/" + name},
+			"protocol":                "Tcp",
+			"frontendPort":            port,
+			"backendPort":             port,
 		}})
 	}
 	for i, port := range []int{9000, 9000, firstPort} {
@@ -113,9 +129,13 @@ func (a *azureClient) newBalancerIn(t testing.TB, subnet string) balancer {
 		}})
 	}
 	body := a.body(doc{
-		"frontendIPConfigurations": []doc{{"name": "front", "properties": doc{"subnet": doc{"id": b.subnet}, "privateIPAllocationMethod": "Dynamic"}}},
-		"backendAddressPools":      []doc{{"name": path.Base(b.pool())}},
-		"probes":                   probes, "loadBalancingRules": rules, "inboundNatRules": natRules,
+		"frontendIPConfigurations": []doc{
+			{"name": "front", "properties": doc{"subnet": doc{"id": b.subnet}, "privateIPAllocationMethod": "Dynamic"}},
+		},
+		"backendAddressPools": []doc{{"name": path.Base(b.pool())}},
+		"probes":              probes,
+		"loadBalancingRules":  rules,
+		"inboundNatRules":     natRules,
 	})
 	body["sku"] = doc{"name": "Standard"}
 	a.create(t, b.id, body)
@@ -127,7 +147,12 @@ func (a *azureClient) newNIC(t testing.TB, b balancer) string {
 	t.Helper()
 	return a.create(t, a.newID("Microsoft.Network/networkInterfaces", "nic"), a.body(doc{
 		"enableIPForwarding": true, "dnsSettings": doc{"dnsServers": []string{"168.63.129.16"}},
-		"ipConfigurations": []doc{{"name": "main", "properties": doc{"primary": true, "subnet": doc{"id": b.subnet}, "privateIPAllocationMethod": "Dynamic"}}},
+		"ipConfigurations": []doc{
+			{
+				"name":       "main",
+				"properties": doc{"primary": true, "subnet": doc{"id": b.subnet}, "privateIPAllocationMethod": "Dynamic"},
+			},
+		},
 	}))
 }
 
@@ -152,7 +177,9 @@ func (a *azureClient) nicSettings(t testing.TB, nic string) doc {
 	t.Helper()
 	settings := a.get(t, nic)
 	settings.Walk(func(part doc) {
-		for _, field := range []string{"etag", "systemData", "defaultOutboundConnectivityEnabled", boundPools, boundNATRules} {
+		for _, field := range []string{
+			"etag", "systemData", "defaultOutboundConnectivityEnabled", boundPools, boundNATRules,
+		} {
 			part.Delete(field)
 		}
 	})
@@ -163,7 +190,9 @@ func (a *azureClient) nicSettings(t testing.TB, nic string) doc {
 func userData(ports ...int) string {
 	script := "#!/bin/sh\nmkdir -p /run/empty\n"
 	for _, port := range ports {
-		script += fmt.Sprintf("systemd-run --property=Restart=always /usr/bin/python3 -m http.server %d --directory /run/empty\n", port)
+		script += fmt.Sprintf(
+			"systemd-run --property=Restart=always /usr/bin/python3 -m http.server %d --directory /run/empty\n",
+			port)
 	}
 	return base64.StdEncoding.EncodeToString([]byte(script))
 }
@@ -174,7 +203,8 @@ func uselessKey(t testing.TB) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return "ssh-ed25519 " + base64.StdEncoding.EncodeToString(append([]byte("\x00\x00\x00\x0bssh-ed25519\x00\x00\x00\x20"), public...))
+	key := append([]byte("\x00\x00\x00\x0bssh-ed25519\x00\x00\x00\x20"), public...)
+	return "ssh-ed25519 " + base64.StdEncoding.EncodeToString(key)
 }
 
 type machine struct{ id, nic string }
@@ -191,12 +221,16 @@ func (a *azureClient) newMachine(t testing.TB, b balancer) machine {
 		"userData":        userData(firstPort),
 		"osProfile": doc{"computerName": path.Base(m.id), "adminUsername": "inorder", "linuxConfiguration": doc{
 			"disablePasswordAuthentication": true,
-			"ssh":                           doc{"publicKeys": []doc{{"path": "/home/inorder/.ssh/authorized_keys", "keyData": uselessKey(t)}}},
+			"ssh": doc{
+				"publicKeys": []doc{{"path": "/home/inorder/.ssh/authorized_keys", "keyData": uselessKey(t)}},
+			},
 		}},
 		"storageProfile": doc{
 			"imageReference": doc{"publisher": "Canonical", "offer": "ubuntu-24_04-lts", "sku": "server", "version": "latest"},
 			"osDisk":         doc{"createOption": "FromImage", "caching": "ReadWrite", "managedDisk": storage},
-			"dataDisks":      []doc{{"lun": 0, "name": a.name("data"), "createOption": "Empty", "diskSizeGB": 4, "managedDisk": storage}},
+			"dataDisks": []doc{
+				{"lun": 0, "name": a.name("data"), "createOption": "Empty", "diskSizeGB": 4, "managedDisk": storage},
+			},
 		},
 	}))
 	return m

@@ -35,7 +35,10 @@ resource "inorder_azure_nsg_rule_set" "test" {
     destination_address_prefix = "*", destination_port_range = local.ports[name]
   } }
   expect = {
-    no_public_ssh = { access = "Deny", direction = "Inbound", protocol = "Tcp", source = "Internet", destination = "*", destination_port = "22" }
+    no_public_ssh = {
+      access = "Deny", direction = "Inbound", protocol = "Tcp"
+      source = "Internet", destination = "*", destination_port = "22"
+    }
   }
 }`, strings.Join(order, `", "`), nsg, source)
 	}
@@ -49,9 +52,14 @@ resource "inorder_azure_nsg_rule_set" "test" {
 		address: "inorder_azure_nsg_rule_set.test", parent: "network_security_group_id", parentID: nsg,
 		create: stage{config: config("10.0.0.0/8", "ssh", "web"), applied: holds("ssh", "web", theirs)},
 		between: []resource.TestStep{{
-			Config: config("*", "ssh", "web"), PlanOnly: true, ExpectError: regexp.MustCompile(`Expectation "no_public_ssh" fails`),
+			Config:      config("*", "ssh", "web"),
+			PlanOnly:    true,
+			ExpectError: regexp.MustCompile(`Expectation "no_public_ssh" fails`),
 		}},
-		change:      stage{config: config("10.0.0.0/8", "web", "admin", "ssh"), applied: holds("web", "admin", "ssh", theirs)},
+		change: stage{
+			config:  config("10.0.0.0/8", "web", "admin", "ssh"),
+			applied: holds("web", "admin", "ssh", theirs),
+		},
 		notImported: `^(order|priority_range|expect)\.|^rules\.\w+\.priority$`,
 		destroyed:   holds(theirs),
 	})
@@ -74,7 +82,8 @@ func scenarioLBBindings(t *testing.T, s *suite) {
 	bound := func(natRules ...string) stage {
 		var bindings strings.Builder
 		for i, nic := range nics {
-			fmt.Fprintf(&bindings, "%q = { network_interface_id = %q, backend_address_pool_ids = [%q], inbound_nat_rule_ids = [%q] }\n",
+			fmt.Fprintf(&bindings,
+				"%q = { network_interface_id = %q, backend_address_pool_ids = [%q], inbound_nat_rule_ids = [%q] }\n",
 				path.Base(nic), nic, b.pool(), b.natRule(natRules[i]))
 		}
 		return stage{
@@ -128,7 +137,10 @@ resource "inorder_azure_vm_rollout" "test" {
 	oldDisks, newDisks := disks(), []string(nil)
 	s.play(t, scenario{
 		address: address, parent: "health_rule_id", parentID: b.rule(firstPort), notImported: "^(healthy_for|settle_time)$",
-		create: stage{config: config("1", userData(firstPort)), applied: func() { equal(t, "the OS disks after create", disks(), oldDisks) }},
+		create: stage{
+			config:  config("1", userData(firstPort)),
+			applied: func() { equal(t, "the OS disks after create", disks(), oldDisks) },
+		},
 		change: stage{
 			config: config("2", userData(firstPort, secondPort)),
 			state: []statecheck.StateCheck{

@@ -111,7 +111,8 @@ func TestCleanupNamesWhatItCannotDelete(t *testing.T) {
 		g := s.google(t)
 		g.newBackend(t, "first")
 		stuck = g.newBackend(t, "second")
-		s.sim.Intercept(cloudsim.By(core.Peer, cloudsim.Write).To(stuck), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "forbidden"))
+		s.sim.Intercept(cloudsim.By(core.Peer, cloudsim.Write).To(stuck), cloudsim.Always,
+			cloudsim.Refuse(http.StatusForbidden, "forbidden"))
 	})
 	equal(t, "the backend is named", strings.Contains(failures, "LEFT BEHIND, delete it yourself: "+stuck), true)
 	equal(t, "what is left", leftovers(sim), []string{stuck})

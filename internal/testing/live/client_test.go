@@ -42,7 +42,8 @@ func statusOf(err error) int {
 	return 0
 }
 
-var busyText = regexp.MustCompile(`(?i)resource_?not_?ready|AnotherOperationInProgress|incompatible operation|is currently \w+ing`)
+var busyText = regexp.MustCompile(`(?i)resource_?not_?ready|AnotherOperationInProgress|incompatible operation|` +
+	`is currently \w+ing`)
 
 // mayPass reports whether sending a request again is safe, and may help.
 func mayPass(r request, err error) bool {

@@ -30,13 +30,18 @@ func assumeGKE(t *testing.T, s *suite) {
 		}}
 	}
 	upgradePool := func(etag string) request {
-		return request{method: http.MethodPut, target: pool, body: &container.UpdateNodePoolRequest{NodeVersion: c.next, Etag: etag}}
+		return request{
+			method: http.MethodPut,
+			target: pool,
+			body:   &container.UpdateNodePoolRequest{NodeVersion: c.next, Etag: etag},
+		}
 	}
 	// GKE's own work after an operation can change an etag between the read and the write.
 	startFresh := func(t *testing.T, id string, write func(etag string) request) (op operation) {
 		var err error
 		g.eventually(t, func() error {
-			if op, err = g.start(g.ctx, write(etag(t, id))); statusOf(err) == http.StatusConflict {
+			op, err = g.start(g.ctx, write(etag(t, id)))
+			if statusOf(err) == http.StatusConflict {
 				return err
 			}
 			return nil
@@ -69,7 +74,8 @@ func assumeGKE(t *testing.T, s *suite) {
 			t.Fatal(err)
 		}
 		wantRefusal(t, refused, "FAILED_PRECONDITION|failedPrecondition")
-		wantRefusal(t, refused, `(?i)incompatible operation|operation \S+ is currently \w+ing|is currently being|wait and try again`)
+		wantRefusal(t, refused,
+			`(?i)incompatible operation|operation \S+ is currently \w+ing|is currently being|wait and try again`)
 	})
 
 	t.Run("pools_stay", func(t *testing.T) {
@@ -91,7 +97,8 @@ func assumeGKE(t *testing.T, s *suite) {
 	t.Run("resend_spares_nodes", func(t *testing.T) {
 		var before []string
 		g.eventually(t, func() error {
-			if before = g.nodes(t, c); len(before) != 1 {
+			before = g.nodes(t, c)
+			if len(before) != 1 {
 				return fmt.Errorf("the cluster's VMs are %q, want one", before)
 			}
 			return nil
@@ -138,7 +145,8 @@ func assumeURLMap(t *testing.T, s *suite) {
 	t.Run("longest_wildcard", func(t *testing.T) {
 		urlMap := g.newURLMap(t, blue, map[string]string{"*.example.com": green, "*.eu.example.com": red})
 		for range 2 { // in both orders, in case the first rule wins
-			equal(t, "failures", g.misrouted(t, urlMap, routeTest("a.eu.example.com", "/", red), routeTest("a.us.example.com", "/", green)), nil)
+			equal(t, "failures",
+				g.misrouted(t, urlMap, routeTest("a.eu.example.com", "/", red), routeTest("a.us.example.com", "/", green)), nil)
 			g.must(t, edit(t, urlMap, func(body doc) { slices.Reverse(body["hostRules"].([]any)) }))
 		}
 	})
@@ -153,7 +161,8 @@ func assumeURLMap(t *testing.T, s *suite) {
 		// The provider writes six characters for each copied path, and a matcher may have 1,000.
 		for _, copies := range []int{1, 100, 1000} {
 			marker := "Added by inorder for app.example.com. Copies: [" + strings.Repeat("aB3-_z", copies) + "]"
-			if err := g.try(edit(t, urlMap, func(body doc) { body.List("pathMatchers")[0]["description"] = marker })); err != nil {
+			err := g.try(edit(t, urlMap, func(body doc) { body.List("pathMatchers")[0]["description"] = marker }))
+			if err != nil {
 				t.Fatalf("a description of %d characters: %v", len(marker), err)
 			}
 			equal(t, "the description", g.get(t, urlMap).List("pathMatchers")[0].Str("description"), marker)
@@ -177,7 +186,8 @@ func assumeURLMap(t *testing.T, s *suite) {
 			t.Fatal(err)
 		}
 		second, refused := g.begin(g.ctx, ours)
-		if release(); refused == nil {
+		release()
+		if refused == nil {
 			_, refused = second(g.ctx)
 		}
 		if _, err := first(g.ctx); err != nil {
@@ -214,12 +224,16 @@ func assumeNetwork(t *testing.T, s *suite) {
 	t.Run("put_back", func(t *testing.T) {
 		definition := func(id string) doc {
 			found := g.get(t, id)
-			for _, field := range []string{"id", "kind", "selfLink", "creationTimestamp", "zone", "region", "size", "warnings", "routeType", "routeStatus"} {
+			for _, field := range []string{
+				"id", "kind", "selfLink", "creationTimestamp", "zone", "region", "size", "warnings", "routeType", "routeStatus",
+			} {
 				delete(found, field)
 			}
 			return found
 		}
-		for _, id := range []string{g.newFirewall(t, in.network, "rule"), g.newRoute(t, in.network, "route"), g.newEndpointGroup(t, in, "group")} {
+		for _, id := range []string{
+			g.newFirewall(t, in.network, "rule"), g.newRoute(t, in.network, "route"), g.newEndpointGroup(t, in, "group"),
+		} {
 			before := definition(id)
 			g.must(t, remove(id))
 			g.must(t, request{method: http.MethodPost, target: path.Dir(id), body: before})
@@ -261,7 +275,8 @@ func assumeNetwork(t *testing.T, s *suite) {
 		if !slices.Contains(g.zonesOffering(t, "e2-standard-4"), g.zone) {
 			t.Skipf("%s does not list e2-standard-4.", g.zone)
 		}
-		equal(t, "the VM's type", path.Base(g.get(t, g.newInstance(t, in, "e2-custom-2-2048")).Str("machineType")), "e2-custom-2-2048")
+		custom := g.get(t, g.newInstance(t, in, "e2-custom-2-2048"))
+		equal(t, "the VM's type", path.Base(custom.Str("machineType")), "e2-custom-2-2048")
 	})
 
 	t.Run("deleted_vm_stops", func(t *testing.T) {
@@ -273,12 +288,14 @@ func assumeNetwork(t *testing.T, s *suite) {
 		}
 		var status string
 		g.eventually(t, func() error {
-			if status = g.get(t, vm).Str("status"); status == "RUNNING" {
+			status = g.get(t, vm).Str("status")
+			if status == "RUNNING" {
 				return errors.New("the VM still shows RUNNING")
 			}
 			return nil
 		})
-		if release(); !slices.Contains([]string{"PENDING_STOP", "STOPPING", "DEPROVISIONING"}, status) {
+		release()
+		if !slices.Contains([]string{"PENDING_STOP", "STOPPING", "DEPROVISIONING"}, status) {
 			t.Errorf("a VM that is being deleted shows %s", status)
 		}
 		if _, err := deletion(g.ctx); err != nil {

@@ -64,7 +64,9 @@ func googleCredentials() (*auth.Credentials, error) {
 	if token := os.Getenv("GOOGLE_OAUTH_ACCESS_TOKEN"); token != "" {
 		return auth.NewCredentials(&auth.CredentialsOptions{TokenProvider: fixedToken(token)}), nil
 	}
-	return credentials.DetectDefault(&credentials.DetectOptions{Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"}})
+	return credentials.DetectDefault(&credentials.DetectOptions{
+		Scopes: []string{"https://www.googleapis.com/auth/cloud-platform"},
+	})
 }
 
 type fixedToken string
@@ -150,7 +152,8 @@ func (g *googleClient) pages(ctx context.Context, collection string, query url.V
 		if err != nil {
 			return nil, err
 		}
-		if pages = append(pages, page); page.Str("nextPageToken") == "" {
+		pages = append(pages, page)
+		if page.Str("nextPageToken") == "" {
 			return pages, nil
 		}
 		query.Set("pageToken", page.Str("nextPageToken"))

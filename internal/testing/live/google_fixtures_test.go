@@ -55,7 +55,12 @@ func (g *googleClient) newSubnet(t testing.TB, network string) subnet {
 }
 
 func firewallBody(name, network string) *compute.Firewall {
-	return &compute.Firewall{Name: name, Network: network, SourceRanges: []string{"192.0.2.0/24"}, Denied: []*compute.FirewallDenied{{IPProtocol: "tcp"}}}
+	return &compute.Firewall{
+		Name:         name,
+		Network:      network,
+		SourceRanges: []string{"192.0.2.0/24"},
+		Denied:       []*compute.FirewallDenied{{IPProtocol: "tcp"}},
+	}
 }
 
 func (g *googleClient) newFirewall(t testing.TB, network, label string) string {
@@ -68,7 +73,11 @@ func (g *googleClient) newRoute(t testing.TB, network, label string) string {
 	t.Helper()
 	name := g.name(label)
 	return g.insert(t, "global/routes", name, &compute.Route{
-		Name: name, Network: network, DestRange: "192.0.2.0/24", Priority: 1000, NextHopGateway: g.id("global/gateways/default-internet-gateway"),
+		Name:           name,
+		Network:        network,
+		DestRange:      "192.0.2.0/24",
+		Priority:       1000,
+		NextHopGateway: g.id("global/gateways/default-internet-gateway"),
 	})
 }
 
@@ -86,8 +95,12 @@ func (g *googleClient) newInstance(t testing.TB, in subnet, machineType string) 
 	name := g.name("vm")
 	return g.insert(t, "zones/"+g.zone+"/instances", name, &compute.Instance{
 		Name: name, MachineType: "zones/" + g.zone + "/machineTypes/" + machineType,
-		NetworkInterfaces:      []*compute.NetworkInterface{{Network: in.network, Subnetwork: in.id}},
-		ShieldedInstanceConfig: &compute.ShieldedInstanceConfig{EnableSecureBoot: true, EnableVtpm: true, EnableIntegrityMonitoring: true},
+		NetworkInterfaces: []*compute.NetworkInterface{{Network: in.network, Subnetwork: in.id}},
+		ShieldedInstanceConfig: &compute.ShieldedInstanceConfig{
+			EnableSecureBoot:          true,
+			EnableVtpm:                true,
+			EnableIntegrityMonitoring: true,
+		},
 		Disks: []*compute.AttachedDisk{{Boot: true, AutoDelete: true, InitializeParams: &compute.AttachedDiskInitializeParams{
 			SourceImage: "projects/cos-cloud/global/images/family/cos-stable",
 		}}},
@@ -110,7 +123,11 @@ func (g *googleClient) zonesOffering(t testing.TB, machineType string) (zones []
 func (g *googleClient) newBackend(t testing.TB, label string) string {
 	t.Helper()
 	name := g.name(label)
-	return g.insert(t, "global/backendServices", name, &compute.BackendService{Name: name, Protocol: "HTTP", LoadBalancingScheme: "EXTERNAL_MANAGED"})
+	return g.insert(t, "global/backendServices", name, &compute.BackendService{
+		Name:                name,
+		Protocol:            "HTTP",
+		LoadBalancingScheme: "EXTERNAL_MANAGED",
+	})
 }
 
 // newURLMap makes a map that no proxy serves. hosts gives each host's backend.
@@ -130,8 +147,13 @@ func (g *googleClient) misrouted(t testing.TB, urlMap string, tests ...*compute.
 	t.Helper()
 	body := g.get(t, urlMap)
 	body["tests"] = tests
-	result := g.must(t, request{method: http.MethodPost, target: urlMap + "/validate", body: doc{"resource": body}}).Obj("result")
-	if failures := result.List("testFailures"); !result.Bool("loadSucceeded") || !result.Bool("testPassed") && failures == nil {
+	result := g.must(t, request{
+		method: http.MethodPost,
+		target: urlMap + "/validate",
+		body:   doc{"resource": body},
+	}).Obj("result")
+	if failures := result.List("testFailures"); !result.Bool("loadSucceeded") ||
+		!result.Bool("testPassed") && failures == nil {
 		t.Fatalf("validating %s: %s", urlMap, result.JSON())
 	}
 	return result.List("testFailures")
@@ -157,7 +179,8 @@ func (g *googleClient) versionStep(t testing.TB, location string) (from, to stri
 		slices.SortFunc(versions, func(a, b string) int {
 			return version.Must(version.NewVersion(b)).Compare(version.Must(version.NewVersion(a)))
 		})
-		if versions = slices.CompactFunc(versions, func(a, b string) bool { return minorOf(a) == minorOf(b) }); len(versions) >= 2 {
+		versions = slices.CompactFunc(versions, func(a, b string) bool { return minorOf(a) == minorOf(b) })
+		if len(versions) >= 2 {
 			return versions[1], versions[0]
 		}
 	}
@@ -185,16 +208,19 @@ func (g *googleClient) newCluster(t testing.TB, pools ...string) cluster {
 			AuthorizedNetworksConfig: &container.MasterAuthorizedNetworksConfig{Enabled: true},
 		}},
 		// GKE must not upgrade the cluster by itself while a test watches the versions.
-		MaintenancePolicy: &container.MaintenancePolicy{Window: &container.MaintenanceWindow{MaintenanceExclusions: map[string]container.TimeWindow{
-			"test": {StartTime: now.Format(time.RFC3339), EndTime: now.Add(24 * time.Hour).Format(time.RFC3339)},
-		}}},
+		MaintenancePolicy: &container.MaintenancePolicy{Window: &container.MaintenanceWindow{
+			MaintenanceExclusions: map[string]container.TimeWindow{
+				"test": {StartTime: now.Format(time.RFC3339), EndTime: now.Add(24 * time.Hour).Format(time.RFC3339)},
+			},
+		}},
 	}
 	for _, name := range pools {
 		body.NodePools = append(body.NodePools, &container.NodePool{
 			Name: name, InitialNodeCount: 1, Management: &container.NodeManagement{AutoUpgrade: true, AutoRepair: true},
 			Config: &container.NodeConfig{
 				MachineType: "e2-medium", DiskSizeGb: 30, OauthScopes: []string{
-					"https://www.googleapis.com/auth/devstorage.read_only", "https://www.googleapis.com/auth/logging.write", "https://www.googleapis.com/auth/monitoring",
+					"https://www.googleapis.com/auth/devstorage.read_only", "https://www.googleapis.com/auth/logging.write",
+					"https://www.googleapis.com/auth/monitoring",
 				},
 			},
 		})
@@ -206,7 +232,11 @@ func (g *googleClient) newCluster(t testing.TB, pools ...string) cluster {
 	c.version, c.next = g.versionStep(t, location)
 	body.InitialClusterVersion = c.version
 	g.own(t, c.id, nil)
-	g.must(t, request{method: http.MethodPost, target: path.Dir(c.id), body: &container.CreateClusterRequest{Cluster: body}})
+	g.must(t, request{
+		method: http.MethodPost,
+		target: path.Dir(c.id),
+		body:   &container.CreateClusterRequest{Cluster: body},
+	})
 	return c
 }
 
@@ -225,7 +255,8 @@ func (g *googleClient) versions(t testing.TB, c cluster) map[string]string {
 func (g *googleClient) nodes(t testing.TB, c cluster) (nodes []string) {
 	t.Helper()
 	for _, vm := range g.aggregated(t, "instances", "") {
-		if slices.ContainsFunc(vm.List("networkInterfaces"), func(nic doc) bool { return idOf(nic.Str("network")) == c.network }) {
+		inNetwork := func(nic doc) bool { return idOf(nic.Str("network")) == c.network }
+		if slices.ContainsFunc(vm.List("networkInterfaces"), inNetwork) {
 			nodes = append(nodes, vm.Str("name")+" "+vm.Str("id"))
 		}
 	}

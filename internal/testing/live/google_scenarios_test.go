@@ -81,7 +81,10 @@ resource "inorder_gcp_url_map_routes" "test" {
 func scenarioNetworkCleanup(t *testing.T, s *suite) {
 	g := s.google(t)
 	in := g.newSubnet(t, g.newNetwork(t))
-	leftovers := []string{g.newFirewall(t, in.network, "leftover"), g.newRoute(t, in.network, "leftover"), g.newEndpointGroup(t, in, "leftover")}
+	leftovers := []string{
+		g.newFirewall(t, in.network, "leftover"), g.newRoute(t, in.network, "leftover"),
+		g.newEndpointGroup(t, in, "leftover"),
+	}
 	kept := g.newFirewall(t, in.network, "kept")
 	holds := func(leftoversExist bool) func() {
 		return func() {
@@ -132,9 +135,12 @@ data "inorder_gke_pool_zones" "test" {
 	}, resource.TestStep{
 		Config: config("n2-standard-4"),
 		ConfigStateChecks: []statecheck.StateCheck{
-			statecheck.ExpectKnownValue("data.inorder_gke_pool_zones.test", tfjsonpath.New("zones"), knownvalue.MapExact(map[string]knownvalue.Check{
-				"anywhere": list(g.zonesOffering(t, "n2-standard-4")...), "custom": list(g.zonesOffering(t, "e2-standard-4")...), "pinned": list(g.zone),
-			})),
+			statecheck.ExpectKnownValue("data.inorder_gke_pool_zones.test", tfjsonpath.New("zones"),
+				knownvalue.MapExact(map[string]knownvalue.Check{
+					"anywhere": list(g.zonesOffering(t, "n2-standard-4")...),
+					"custom":   list(g.zonesOffering(t, "e2-standard-4")...),
+					"pinned":   list(g.zone),
+				})),
 		},
 	})
 }

@@ -34,7 +34,11 @@ var (
 	// assumptions ask the clouds directly, so a failure is a fact about a cloud.
 	assumptions = []part{
 		{"nsg", assumeNSG}, {"nic", assumeNIC}, {"vm", assumeVM},
-		{"gke", assumeGKE}, {"autopilot", assumeAutopilot}, {"url_map", assumeURLMap}, {"network", assumeNetwork}, {"zones", assumeZones},
+		{"gke", assumeGKE},
+		{"autopilot", assumeAutopilot},
+		{"url_map", assumeURLMap},
+		{"network", assumeNetwork},
+		{"zones", assumeZones},
 	}
 	scenarios = []part{
 		{"nsg_rule_set", scenarioNSGRuleSet}, {"lb_bindings", scenarioLBBindings}, {"vm_rollout", scenarioVMRollout},
@@ -51,7 +55,8 @@ func TestLive(t *testing.T) {
 	t.Run("scenarios", func(t *testing.T) { s.runParts(t, scenarios) })
 	if s.sim != nil {
 		equal(t, "what the run left behind", leftovers(s.sim), nil)
-		equal(t, "requests for other hosts", len(s.sim.Requests(func(r cloudsim.Request) bool { return r.Kind == cloudsim.Stray })), 0)
+		strays := s.sim.Requests(func(r cloudsim.Request) bool { return r.Kind == cloudsim.Stray })
+		equal(t, "requests for other hosts", len(strays), 0)
 	}
 }
 
@@ -81,7 +86,8 @@ func newSuite(t *testing.T) *suite {
 	}
 	if isLive() {
 		if os.Getenv(subscriptionVariable)+os.Getenv(projectVariable) == "" {
-			t.Fatalf("A live run needs %s for Azure, %s for Google Cloud, or both. See docs/contributing/live-tests.md.", subscriptionVariable, projectVariable)
+			t.Fatalf("A live run needs %s for Azure, %s for Google Cloud, or both. See docs/contributing/live-tests.md.",
+				subscriptionVariable, projectVariable)
 		}
 		ctx, stop := signal.NotifyContext(s.ctx, os.Interrupt)
 		context.AfterFunc(ctx, stop) // so that a second Ctrl-C ends the process
@@ -90,7 +96,8 @@ func newSuite(t *testing.T) *suite {
 	}
 
 	s.sim, s.pause, s.patience = acctest.Sim(t), 10*time.Millisecond, 2*time.Minute
-	for _, variable := range append(s.sim.Env(), "HOME="+t.TempDir(), locationVariable+"=", sizeVariable+"=", zoneVariable+"=") {
+	env := append(s.sim.Env(), "HOME="+t.TempDir(), locationVariable+"=", sizeVariable+"=", zoneVariable+"=")
+	for _, variable := range env {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}

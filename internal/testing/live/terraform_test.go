@@ -81,11 +81,14 @@ func (s *suite) play(t *testing.T, sc scenario) {
 			if strings.HasPrefix(id, "/subscriptions/") {
 				id = strings.ToLower(id)
 			}
-			st.state = append(st.state, statecheck.ExpectIdentityValue(sc.address, tfjsonpath.New(sc.parent), knownvalue.StringExact(id)))
+			st.state = append(st.state,
+				statecheck.ExpectIdentityValue(sc.address, tfjsonpath.New(sc.parent), knownvalue.StringExact(id)))
 		}
 		return resource.TestStep{
 			Config: st.config, ConfigStateChecks: st.state,
-			ConfigPlanChecks: resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{plancheck.ExpectResourceAction(sc.address, action)}},
+			ConfigPlanChecks: resource.ConfigPlanChecks{
+				PreApply: []plancheck.PlanCheck{plancheck.ExpectResourceAction(sc.address, action)},
+			},
 			Check: func(state *terraform.State) error {
 				applied = sc.importable(state.RootModule().Resources[sc.address].Primary)
 				st.applied()

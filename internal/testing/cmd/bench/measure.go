@@ -134,7 +134,8 @@ func (c *cost) run(w *sandbox.Workspace, subcommand string, args ...string) sand
 	return result
 }
 
-const tableHead = "| | Applies | Writes | Requests | Polls | Plan lines | Wall s | CPU s | Provider MB |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|"
+const tableHead = "| | Applies | Writes | Requests | Polls | Plan lines | Wall s | CPU s | Provider MB |\n" +
+	"|---|--:|--:|--:|--:|--:|--:|--:|--:|"
 
 func (c cost) figures() []float64 {
 	return []float64{

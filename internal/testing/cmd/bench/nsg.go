@@ -50,7 +50,8 @@ func each(rules []rule, format func(r rule, body string) string) string {
 }
 
 func ruleSet(rules []rule) string {
-	return fmt.Sprintf("resource \"inorder_azure_nsg_rule_set\" \"it\" {\nnetwork_security_group_id = %q\nrules = {\n%s}\n}\n",
+	return fmt.Sprintf(
+		"resource \"inorder_azure_nsg_rule_set\" \"it\" {\nnetwork_security_group_id = %q\nrules = {\n%s}\n}\n",
 		azure.NSGID(nsgName), each(rules, func(r rule, body string) string { return r.name + " = {" + body + "}" }))
 }
 
@@ -66,7 +67,8 @@ func inline(description string) func([]rule) string {
 
 func separate(rules []rule) string {
 	return sandbox.Azurerm + each(rules, func(r rule, body string) string {
-		return fmt.Sprintf("resource \"azurerm_network_security_rule\" %q {\nname = %[1]q\nresource_group_name = %q\nnetwork_security_group_name = %q%s}",
+		return fmt.Sprintf("resource \"azurerm_network_security_rule\" %q {\nname = %[1]q\nresource_group_name = %q\n"+
+			"network_security_group_name = %q%s}",
 			r.name, azure.Group, nsgName, body)
 	})
 }
@@ -109,7 +111,8 @@ func planCase(count int) benchCase {
 
 func insertCase() benchCase {
 	before := denseRules(20)
-	return nsgCase("insert", "Insert a rule above 20 dense rules", before, slices.Concat([]rule{{"first", 999, 22}}, before))
+	return nsgCase("insert", "Insert a rule above 20 dense rules",
+		before, slices.Concat([]rule{{"first", 999, 22}}, before))
 }
 
 func createCase() benchCase { return nsgCase("create", "Create 100 rules", nil, denseRules(100)) }

@@ -83,6 +83,7 @@ func cutoverScene(s *stage) {
 			removed = append(removed, path.Base(commit.ID))
 		}
 	}
-	s.say("Rules are deleted by number, so that a namesake on another network is safe. These went: %s.", strings.Join(removed, ", "))
+	s.say("Rules are deleted by number, so that a namesake on another network is safe. These went: %s.",
+		strings.Join(removed, ", "))
 	s.show("The old stack now:", status())
 }

@@ -12,7 +12,9 @@ import (
 
 func gkeScene(s *stage) {
 	id := s.sim.Google.AddGKECluster(google.GKECluster{
-		Name: "main", Version: google.GKEVersion(30), Pools: map[string]string{"api": "", "batch": "", "canary": "", "default-pool": "", "web": ""},
+		Name:    "main",
+		Version: google.GKEVersion(30),
+		Pools:   map[string]string{"api": "", "batch": "", "canary": "", "default-pool": "", "web": ""},
 	})
 	config := func(version string) string {
 		return fmt.Sprintf(`resource "inorder_gke_cluster_version" "main" {

@@ -14,7 +14,8 @@ func vmScene(s *stage) {
 }
 
 resource "inorder_azure_vm_rollout" "masters" {
-  virtual_machine_ids = { for name in local.masters : name => "${local.providers}Microsoft.Compute/virtualMachines/${name}" }
+  virtual_machine_ids = { for name in local.masters : name => `+
+			`"${local.providers}Microsoft.Compute/virtualMachines/${name}" }
   health_rule_id      = "${local.providers}Microsoft.Network/loadBalancers/masters/loadBalancingRules/zookeeper"
   revision            = %q
   healthy_for         = "200ms"

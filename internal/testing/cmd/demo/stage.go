@@ -110,7 +110,8 @@ func foldRepeats(lines []string) string {
 	var folded []string
 	count := 0
 	for i, line := range lines {
-		if count++; i+1 < len(lines) && lines[i+1] == line {
+		count++
+		if i+1 < len(lines) && lines[i+1] == line {
 			continue
 		}
 		if count > 1 {

@@ -42,7 +42,8 @@ func run(command []string) error {
 	interactive := len(command) == 0
 	if interactive {
 		command = shell()
-		fmt.Printf("Terraform in this shell reaches a simulator, and no cloud or registry. var.nsg_id is an empty NSG:\n%s\nLeave with exit.\n", nsg)
+		fmt.Printf("Terraform in this shell reaches a simulator, and no cloud or registry. "+
+			"var.nsg_id is an empty NSG:\n%s\nLeave with exit.\n", nsg)
 	}
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr

@@ -86,15 +86,19 @@ func (a *analysis) near(subject *rule, chain []*rule) []*rule {
 }
 
 var defaultRules = []nsgrules.Rule{
-	defaultRule("AllowVnetInBound", 65000, nsgrules.Inbound, nsgrules.Allow, nsgrules.VirtualNetwork, nsgrules.VirtualNetwork),
+	defaultRule("AllowVnetInBound", 65000, nsgrules.Inbound, nsgrules.Allow, nsgrules.VirtualNetwork,
+		nsgrules.VirtualNetwork),
 	defaultRule("AllowAzureLoadBalancerInBound", 65001, nsgrules.Inbound, nsgrules.Allow, nsgrules.AzureLoadBalancer, "*"),
 	defaultRule("DenyAllInBound", 65500, nsgrules.Inbound, nsgrules.Deny, "*", "*"),
-	defaultRule("AllowVnetOutBound", 65000, nsgrules.Outbound, nsgrules.Allow, nsgrules.VirtualNetwork, nsgrules.VirtualNetwork),
+	defaultRule("AllowVnetOutBound", 65000, nsgrules.Outbound, nsgrules.Allow, nsgrules.VirtualNetwork,
+		nsgrules.VirtualNetwork),
 	defaultRule("AllowInternetOutBound", 65001, nsgrules.Outbound, nsgrules.Allow, "*", nsgrules.Internet),
 	defaultRule("DenyAllOutBound", 65500, nsgrules.Outbound, nsgrules.Deny, "*", "*"),
 }
 
-func defaultRule(name string, priority int, direction nsgrules.Direction, access nsgrules.Access, from, to string) nsgrules.Rule {
+func defaultRule(
+	name string, priority int, direction nsgrules.Direction, access nsgrules.Access, from, to string,
+) nsgrules.Rule {
 	return nsgrules.Observe(nsgrules.Spec{
 		Name: name, Priority: priority, Direction: string(direction), Access: string(access), Protocol: "*",
 		Source:      nsgrules.SideSpec{Prefix: from, PortRange: "*"},

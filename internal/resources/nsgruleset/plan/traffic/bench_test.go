@@ -65,7 +65,8 @@ func analyse(a Analyzer, existing, desired []nsgrules.Rule) bool {
 	changes := a.Diff(existing, desired)
 	_, cutShort := a.DeadRules(desired, namesOf(desired))
 	failures := a.Check(desired, largeExpectations)
-	return changes.CutShort || cutShort || slices.ContainsFunc(failures, func(f Failure) bool { return f.Outcome == CutShort })
+	return changes.CutShort || cutShort ||
+		slices.ContainsFunc(failures, func(f Failure) bool { return f.Outcome == CutShort })
 }
 
 // withOneChange returns the rules with one in the middle widened to all ports.
@@ -152,7 +153,8 @@ func TestRunningOutOfStepsIsNeverSilent(t *testing.T) {
 					t.Fatalf("seed %d, %d steps: %s is missing from %v", seed, steps, want.Name, failures)
 				}
 			}
-			done = !changes.CutShort && !cutShort && !slices.ContainsFunc(failures, func(f Failure) bool { return f.Outcome == CutShort })
+			done = !changes.CutShort && !cutShort &&
+				!slices.ContainsFunc(failures, func(f Failure) bool { return f.Outcome == CutShort })
 			if steps == 0 && done {
 				t.Fatalf("seed %d: finished without a step", seed)
 			}

@@ -53,21 +53,21 @@ func (a *analysis) buried(r *rule, ahead []*rule) (string, bool) {
 			return "", false
 		}
 	}
-	opposite, moreOpposite := a.takers(r, ahead, !r.allow)
+	opposite, moreOpposite := a.deciders(r, ahead, !r.allow)
 	if len(opposite) == 0 {
 		return "", false
 	}
 	reason := fmt.Sprintf("%s is never reached: its traffic is first %s by %s",
 		r.label(), opposite[0].verb(), a.labels(opposite, moreOpposite))
-	if same, more := a.takers(r, ahead, r.allow); len(same) > 0 {
+	if same, more := a.deciders(r, ahead, r.allow); len(same) > 0 {
 		reason += fmt.Sprintf(", or %s by %s", r.verb(), a.labels(same, more))
 	}
 	return reason, true
 }
 
-// takers returns the first few rules ahead that give some of r's packets a verdict, and whether
+// deciders returns the first few rules ahead that give some of r's packets a verdict, and whether
 // there are more. Finding them all would cost a search for each, only to count them.
-func (a *analysis) takers(r *rule, ahead []*rule, allow bool) (takers []*rule, more bool) {
+func (a *analysis) deciders(r *rule, ahead []*rule, allow bool) (deciders []*rule, more bool) {
 	found := map[*rule]bool{}
 	for sc := range a.scopes(r, r) {
 		covers := a.covers(&sc, ahead)
@@ -82,7 +82,8 @@ func (a *analysis) takers(r *rule, ahead []*rule, allow bool) (takers []*rule, m
 			if _, ok := a.free(shared, covers[:i]); !ok {
 				continue
 			}
-			if more = len(found) == a.items; !more {
+			more = len(found) == a.items
+			if !more {
 				found[other] = true
 			}
 		}

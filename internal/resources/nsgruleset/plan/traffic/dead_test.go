@@ -43,13 +43,21 @@ func TestDeadRules(t *testing.T) {
 			name:  "behind very many",
 			rules: halves.String() + "ours Allow Tcp * * 0-15",
 			want: "ours (priority 116) is never reached: its traffic is first denied by d0 (priority 100), d1 (priority 101), " +
-				"d2 (priority 102), d3 (priority 103), d4 (priority 104), d5 (priority 105), d6 (priority 106), d7 (priority 107) and others",
+				"d2 (priority 102), d3 (priority 103), d4 (priority 104), d5 (priority 105), d6 (priority 106), " +
+				"d7 (priority 107) and others",
 		},
 		{name: "merely redundant", rules: "wide Allow Tcp * * 22 \n ours Allow Tcp 10.0.0.0/8 * 22"},
-		{name: "the opposite rule takes none of it", rules: "a Allow Tcp * * 22 \n b Deny Tcp * * 22-23 \n c Allow Tcp * * 80 \n ours Allow Tcp * * 22,80"},
+		{
+			name:  "the opposite rule takes none of it",
+			rules: "a Allow Tcp * * 22 \n b Deny Tcp * * 22-23 \n c Allow Tcp * * 80 \n ours Allow Tcp * * 22,80",
+		},
 		{name: "one port is left", rules: "most Deny Tcp * * 0-65534 \n ours Allow Tcp * * *"},
 		{name: "IPv6 is left", rules: "v4 Deny * 0.0.0.0/0 * * \n ours Allow Tcp * * 22"},
-		{name: "other protocols are left", rules: "t Deny Tcp * * * \n u Deny Udp * * * \n i Deny Icmp * * * \n e Deny Esp * * * \n a Deny Ah * * * \n ours Allow * * * *"},
+		{
+			name: "other protocols are left",
+			rules: "t Deny Tcp * * * \n u Deny Udp * * * \n i Deny Icmp * * * \n e Deny Esp * * * \n a Deny Ah * * * \n " +
+				"ours Allow * * * *",
+		},
 		{name: "a tag might not cover it", rules: "vnet Deny * VirtualNetwork * * \n ours Allow Tcp 10.0.0.0/8 * 22"},
 		{name: "the other direction", rules: "all Deny * * * * Outbound \n ours Allow Tcp * * 22"},
 		{name: "another owner's", rules: "ours Deny * * * * \n theirs Allow Tcp * * 22"},

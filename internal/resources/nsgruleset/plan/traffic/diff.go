@@ -150,7 +150,8 @@ func (d differ) outline(b box, covers []*box) ([]box, []cut) {
 		var open, left, paired bool
 		cuts, open = d.cuts(&b, covers)
 		trimmed, left = d.trim(&b, cuts)
-		if b, paired = d.paired(b); !open || !left || !paired || d.spent() {
+		b, paired = d.paired(b)
+		if !open || !left || !paired || d.spent() {
 			return nil, nil
 		}
 	}
@@ -184,7 +185,8 @@ func (d differ) names(cuts []cut, covers []*box, rules []*rule) []string {
 		if len(cuts) == 0 || cuts[0].box != covers[i] {
 			continue
 		}
-		if cuts = cuts[1:]; seen[r.match] {
+		cuts = cuts[1:]
+		if seen[r.match] {
 			continue
 		}
 		seen[r.match] = true

@@ -24,7 +24,8 @@ func TestDiff(t *testing.T) {
 			name:     "a tag as a whole is certain",
 			existing: "probes Allow * AzureLoadBalancer * *" + denyRest,
 			desired:  "probes Allow * AzureLoadBalancer * * \n Marathon Allow Tcp VirtualNetwork * 8080" + denyRest,
-			want:     "now allowed: Inbound Tcp from VirtualNetwork except AzureLoadBalancer to * port 8080 (Marathon; was denyRest)",
+			want: "now allowed: Inbound Tcp from VirtualNetwork except AzureLoadBalancer to * port 8080 " +
+				"(Marathon; was denyRest)",
 		},
 		{
 			name:     "renumbered, renamed and respelt",
@@ -70,13 +71,15 @@ func TestDiff(t *testing.T) {
 			name:     "what would take many lines names its exceptions",
 			existing: "lab Deny Udp 10.9.0.0/16 * 53 \n app Allow Tcp 10.0.0.0/24 * 80" + denyRest,
 			desired:  "lab Deny Udp 10.9.0.0/16 * 53 \n app Allow * 10.0.0.0/8 * *" + denyRest,
-			want:     "now allowed: Inbound any protocol from 10.0.0.0/8 to * any port, but not what matches lab or the former app (app; was denyRest)",
+			want: "now allowed: Inbound any protocol from 10.0.0.0/8 to * any port, " +
+				"but not what matches lab or the former app (app; was denyRest)",
 		},
 		{
 			name:     "source ports, and all protocols but one",
 			existing: "dns Allow Udp 192.0.2.7#53 * 1024-65535",
 			desired:  "dns Allow * 192.0.2.7#53 * 1024-65535",
-			want:     "now allowed: Inbound any protocol except Udp from 192.0.2.7 port 53 to * port 1024-65535 (dns; was DenyAllInBound)",
+			want: "now allowed: Inbound any protocol except Udp from 192.0.2.7 port 53 to * port 1024-65535 " +
+				"(dns; was DenyAllInBound)",
 		},
 		{
 			name:     "0.0.0.0/0 leaves out IPv6",
@@ -92,8 +95,10 @@ func TestDiff(t *testing.T) {
 		{
 			name:    "the default rules may have allowed it",
 			desired: "ssh Allow Tcp 10.0.0.0/8 10.0.0.4 22 \n web Allow Tcp * * 443",
-			want: `now allowed: Inbound Tcp from * except AzureLoadBalancer to * port 443 (web; was DenyAllInBound); part may be unchanged, depending on VirtualNetwork
-				may now be allowed: Inbound Tcp from 10.0.0.0/8 to 10.0.0.4 port 22 (ssh; was DenyAllInBound), depending on VirtualNetwork`,
+			want: "now allowed: Inbound Tcp from * except AzureLoadBalancer to * port 443 " +
+				"(web; was DenyAllInBound); part may be unchanged, depending on VirtualNetwork\n" +
+				"may now be allowed: Inbound Tcp from 10.0.0.0/8 to 10.0.0.4 port 22 " +
+				"(ssh; was DenyAllInBound), depending on VirtualNetwork",
 		},
 		{
 			name:           "the network's prefixes settle it",
@@ -104,14 +109,17 @@ func TestDiff(t *testing.T) {
 		{
 			name:    "part of a tag may be empty",
 			desired: "noStorage Deny Tcp * Storage 443 Outbound",
-			want: `may now be denied: Outbound Tcp from VirtualNetwork to Storage in VirtualNetwork port 443 (noStorage; was AllowVnetOutBound), depending on Storage, VirtualNetwork
-				may now be denied: Outbound Tcp from * to Storage within Internet port 443 (noStorage; was AllowInternetOutBound), depending on Storage`,
+			want: "may now be denied: Outbound Tcp from VirtualNetwork to Storage in VirtualNetwork port 443 " +
+				"(noStorage; was AllowVnetOutBound), depending on Storage, VirtualNetwork\n" +
+				"may now be denied: Outbound Tcp from * to Storage within Internet port 443 " +
+				"(noStorage; was AllowInternetOutBound), depending on Storage",
 		},
 		{
 			name:     "groups share a line",
 			existing: denyRest,
 			desired:  "sql Allow Tcp @web,@api @db,@cache 1433" + denyRest,
-			want:     "now allowed: Inbound Tcp from group api or group web to group cache or group db port 1433 (sql; was denyRest)",
+			want: "now allowed: Inbound Tcp from group api or group web to group cache or group db port 1433 " +
+				"(sql; was denyRest)",
 		},
 		{
 			name:     "no probe comes from a group",
@@ -130,14 +138,17 @@ func TestDiff(t *testing.T) {
 			name:     "groups of one name are told apart",
 			existing: "sql Allow Tcp @/one/web * 1433" + denyRest,
 			desired:  "sql Allow Tcp @/two/web * 1433" + denyRest,
-			want: `may now be allowed: Inbound Tcp from group /two/web to * port 1433 (sql; was denyRest), depending on group /one/web
-				may now be denied: Inbound Tcp from group /one/web to * port 1433 (denyRest; was sql), depending on group /two/web`,
+			want: "may now be allowed: Inbound Tcp from group /two/web to * port 1433 " +
+				"(sql; was denyRest), depending on group /one/web\n" +
+				"may now be denied: Inbound Tcp from group /one/web to * port 1433 " +
+				"(denyRest; was sql), depending on group /two/web",
 		},
 		{
 			name:     "text of unknown meaning is not guessed at",
 			existing: "odd Deny Gre 789 * http" + denyRest,
 			desired:  "odd Deny Gre 789 * http \n ssh Allow Tcp 192.0.2.7 * 22" + denyRest,
-			want:     `may now be allowed: Inbound Tcp from 192.0.2.7 to * port 22 (ssh; was denyRest), depending on "789", "Gre", "http"`,
+			want: `may now be allowed: Inbound Tcp from 192.0.2.7 to * port 22 ` +
+				`(ssh; was denyRest), depending on "789", "Gre", "http"`,
 		},
 		{
 			name:     "an unreadable rule is removed",
@@ -148,7 +159,8 @@ func TestDiff(t *testing.T) {
 		{
 			name:    "a long list of ports",
 			desired: "odd Allow Tcp Internet * 1,3,5,7,9,11,13,15,17,19",
-			want:    "now allowed: Inbound Tcp from Internet to * port 1, 3, 5, 7, 9, 11, 13, 15 (and 2 more) (odd; was DenyAllInBound)",
+			want: "now allowed: Inbound Tcp from Internet to * port 1, 3, 5, 7, 9, 11, 13, 15 (and 2 more) " +
+				"(odd; was DenyAllInBound)",
 		},
 	}
 	for _, test := range tests {

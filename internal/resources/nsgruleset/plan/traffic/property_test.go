@@ -41,7 +41,8 @@ type readLine struct {
 }
 
 var linePattern = regexp.MustCompile(`^(now|may now be) (allowed|denied): Inbound (.+?) from (.+?)` +
-	`(?: ((?:any )?port.*?))? to (.+?) ((?:any )?port.*?)(?: over (IPv.))?(?:, but not what matches (.+))? \((\w+); was (\w+)\)(.*)$`)
+	`(?: ((?:any )?port.*?))? to (.+?) ((?:any )?port.*?)(?: over (IPv.))?(?:, but not what matches (.+))? \((\w+); ` +
+	`was (\w+)\)(.*)$`)
 
 func parseLine(t *testing.T, text string) readLine {
 	t.Helper()
@@ -129,7 +130,8 @@ func TestDiffAgreesWithBruteForce(t *testing.T) {
 			listed := 0
 			for i := range lines {
 				line := &lines[i]
-				if !h.has(len(before)+len(after)+i) || slices.ContainsFunc(line.except, func(name string) bool { return h.has(places[name]) }) {
+				if !h.has(len(before)+len(after)+i) ||
+					slices.ContainsFunc(line.except, func(name string) bool { return h.has(places[name]) }) {
 					continue
 				}
 				flips := now.allow == line.allow && was.allow != line.allow
@@ -176,16 +178,16 @@ func TestDeadRulesAgreeWithBruteForce(t *testing.T) {
 			}
 		}
 
-		// takers[i] has the rules that decide a packet that rule i matches. opposed[i] is set if
+		// deciders[i] has the rules that decide a packet that rule i matches. opposed[i] is set if
 		// one of the opposite verdict does so for addresses that are in no set of unknown members.
-		takers, opposed := make([]hits, len(rules)), make([]bool, len(rules))
+		deciders, opposed := make([]hits, len(rules)), make([]bool, len(rules))
 		g.visit(matchersOf(rules), func(p packet, h hits) {
 			first := h.first(0)
 			for i := range rules {
 				if !h.has(i) {
 					continue
 				}
-				takers[i][0] |= 1 << first
+				deciders[i][0] |= 1 << first
 				if !opposed[i] && rules[first].allow != rules[i].allow {
 					opposed[i] = !p.from.guessed && !p.to.guessed
 				}
@@ -195,12 +197,13 @@ func TestDeadRulesAgreeWithBruteForce(t *testing.T) {
 			}
 		})
 		for i, r := range rules[:len(rules)-3] {
-			reported, isDead := named[i] != hits{}, !takers[i].has(i)
+			reported, isDead := named[i] != hits{}, !deciders[i].has(i)
 			namesOpposite := false
 			for j, other := range rules {
 				namesOpposite = namesOpposite || named[i].has(j) && other.allow != r.allow
 			}
-			if reported && (!isDead || !namesOpposite || named[i].and(takers[i]) != named[i]) || !reported && isDead && opposed[i] {
+			if reported && (!isDead || !namesOpposite || named[i].and(deciders[i]) != named[i]) ||
+				!reported && isDead && opposed[i] {
 				t.Fatalf("seed %d: %s is dead: %t, reported: %t\n%s\n%v", seed, r.name, isDead, reported, text, dead)
 			}
 			seen[fmt.Sprint("dead ", isDead, " reported ", reported)]++
@@ -210,7 +213,8 @@ func TestDeadRulesAgreeWithBruteForce(t *testing.T) {
 }
 
 var examplePattern = regexp.MustCompile(
-	`^Inbound (.+?) from (\S+)(?: \(if in .+?\))? port (\d+) to (group \w+|\S+)(?: \(if in .+?\))? port (\d+) (?:is|may be) \w+ by (.+)$`)
+	`^Inbound (.+?) from (\S+)(?: \(if in .+?\))? port (\d+) to (group \w+|\S+)(?: ` +
+		`\(if in .+?\))? port (\d+) (?:is|may be) \w+ by (.+)$`)
 
 func TestCheckAgreesWithBruteForce(t *testing.T) {
 	seen := map[string]int{}
@@ -236,7 +240,8 @@ func TestCheckAgreesWithBruteForce(t *testing.T) {
 		})
 		for i, e := range expectations {
 			j := slices.IndexFunc(failures, func(f Failure) bool { return f.Name == e.name })
-			if failed := j >= 0; failed != (violated[i] || !described[i]) || failed && (failures[j].Outcome == Empty) == described[i] {
+			if failed := j >= 0; failed != (violated[i] || !described[i]) ||
+				failed && (failures[j].Outcome == Empty) == described[i] {
 				t.Fatalf("seed %d: %s is violated: %t, but got %v\n%s", seed, expected[i], violated[i], failures, text)
 			}
 			if !violated[i] {

@@ -37,7 +37,8 @@ func (a *analysis) scopes(x, y *rule) iter.Seq[scope] {
 				sc.box[field], sc.in[field], digits = t.values, t.in, digits/len(choices)
 			}
 			var ok bool
-			if sc.box, ok = a.paired(sc.box); ok && !yield(sc) {
+			sc.box, ok = a.paired(sc.box)
+			if ok && !yield(sc) {
 				return
 			}
 		}

@@ -185,7 +185,8 @@ func mostCut(cuts []cut) int {
 	for _, c := range cuts {
 		for field := range counts {
 			if c.mask.has(field) {
-				if counts[field]++; counts[field] > counts[most] {
+				counts[field]++
+				if counts[field] > counts[most] {
 					most = field
 				}
 			}

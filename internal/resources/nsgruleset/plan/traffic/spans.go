@@ -65,7 +65,8 @@ func (s spans) overlaps(other spans) bool {
 		s, other = other, s
 	}
 	for _, x := range s {
-		if other = other.from(x.lo); len(other) == 0 {
+		other = other.from(x.lo)
+		if len(other) == 0 {
 			return false
 		}
 		if other[0].lo < x.hi {
@@ -77,10 +78,12 @@ func (s spans) overlaps(other spans) bool {
 
 func (s spans) contains(other spans) bool {
 	for len(other) > 0 {
-		if s = s.from(other[0].lo); len(s) == 0 || s[0].lo > other[0].lo {
+		s = s.from(other[0].lo)
+		if len(s) == 0 || s[0].lo > other[0].lo {
 			return false
 		}
-		if other = other.from(s[0].hi); len(other) > 0 && other[0].lo < s[0].hi {
+		other = other.from(s[0].hi)
+		if len(other) > 0 && other[0].lo < s[0].hi {
 			return false
 		}
 	}
