@@ -1,6 +1,7 @@
 package await
 
 import (
+	"context"
 	"errors"
 	"time"
 )
@@ -41,6 +42,12 @@ func IsTransient(err error) bool {
 func IsFault(err error) bool {
 	e, ok := errors.AsType[*transientError](err)
 	return ok && e.fault
+}
+
+// MayHaveLanded reports whether the write that gave err may have been carried out: it is a Fault,
+// or its context ended while it was under way.
+func MayHaveLanded(err error) bool {
+	return IsFault(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // RetryAfter is how long the server that gave err asked to be left alone.

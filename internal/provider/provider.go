@@ -18,6 +18,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/google"
 	"github.com/inorder/terraform-provider-inorder/internal/resources"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
 
@@ -98,7 +99,7 @@ func (p *inorder) Configure(ctx context.Context, req provider.ConfigureRequest, 
 
 func (p *inorder) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
-		resources.NewNSGRuleSet,
+		nsgruleset.New,
 
 		resources.NewLBBindings,
 

@@ -24,7 +24,6 @@ type Clouds struct {
 	Google *google.Client
 
 	handovers   handovers
-	nsgLegacies nsgLegacies
 
 	// lbReplacements holds an *lbReplacements for the key of each load balancer.
 	lbReplacements sync.Map

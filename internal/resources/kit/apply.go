@@ -153,7 +153,8 @@ func (l *lifecycle[M]) entriesIn(state Value, private Private) []Entry {
 // newRemoval takes out all that prior owns. successor may be nil.
 func (l *lifecycle[M]) newRemoval(prior, successor *instance[M]) Removal[M] {
 	removal := Removal[M]{
-		Parent: prior.parent, Label: prior.label, Entries: slices.Clone(prior.entries), Existing: &prior.model,
+		Parent: prior.parent, ID: prior.values.Get(l.Parent.Attribute).Text(), Label: prior.label,
+		Entries: slices.Clone(prior.entries), Existing: &prior.model,
 	}
 	if successor != nil {
 		removal.Successor = &successor.model
@@ -169,7 +170,7 @@ func (l *lifecycle[M]) remove(
 	for _, removal := range removals {
 		call, parents := l.newCall(private), []string{removal.Parent}
 		removal.Entries = filter(removal.Entries, func(e Entry) bool { return !kept(e) })
-		removal.Wanted = l.ledger.isWanted
+		removal.Wanted = func(e Entry) bool { return kept(e) || l.ledger.isWanted(e) }
 		for _, e := range removal.Entries {
 			parents = append(parents, e.Parent)
 		}

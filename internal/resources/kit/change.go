@@ -60,7 +60,8 @@ type Change[M any] struct {
 
 // Removal takes entries out of a parent: in a destroy, or after a move to another parent.
 type Removal[M any] struct {
-	Parent, Label string
+	// Parent is the parent's key, and ID its id as state spells it.
+	Parent, ID, Label string
 	// Entries are those to remove. Any other that Existing owns must stay.
 	Entries []Entry
 	// Existing is nil for a removal that an earlier move left pending. Entries then have only a
@@ -69,7 +70,7 @@ type Removal[M any] struct {
 	// Successor is the configuration that replaces or follows Existing, or nil in a destroy. Some
 	// of its values may be unknown. Under create_before_destroy it is nil, and has been applied.
 	Successor *M
-	// Wanted reports whether another resource has declared an entry in this run.
+	// Wanted reports whether an entry must stay: it is released, or another resource has declared it in this apply.
 	Wanted func(Entry) bool
 }
 

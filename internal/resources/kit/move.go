@@ -2,7 +2,6 @@ package kit
 
 import (
 	"context"
-	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 )
@@ -52,7 +51,7 @@ func (l *lifecycle[M]) pendingByParent(pending []Entry) []Removal[M] {
 	var removals []Removal[M]
 	for _, group := range byParent(pending) {
 		parent := group[0].Parent
-		removals = append(removals, Removal[M]{Parent: parent, Label: l.labelOf(parent), Entries: slices.Clone(group)})
+		removals = append(removals, Removal[M]{Parent: parent, ID: parent, Label: l.labelOf(parent), Entries: group})
 	}
 	return removals
 }

@@ -161,7 +161,7 @@ func (l *lifecycle[M]) describeClashes(c clashes, i *instance[M]) (found finding
 	return found
 }
 
-const destroyAdvice = "To destroy everything while this stands, run destroy with -refresh=false."
+const destroyAdvice = "To destroy everything while this stands, run:\n\n  terraform destroy -refresh=false"
 
 // waysOut shows what makes the loss of one parent's entries safe.
 func (l *lifecycle[M]) waysOut(entries []Entry, losses []loss) string {

@@ -162,12 +162,13 @@ func (l *lifecycle[M]) reviewRemoval(
 	if successor != nil {
 		released = l.released(successor)
 	}
-	removal.Entries = slices.DeleteFunc(removal.Entries, released)
+	// Only a refusal of the whole plan may depend on the order in which resources are planned. During
+	// apply, the destroy of a deposed object is planned again after its successor has claimed its entries.
+	removal.Wanted = func(e Entry) bool { return released(e) || l.provider.applying.Load() && l.ledger.isWanted(e) }
+	removal.Entries = slices.DeleteFunc(removal.Entries, removal.Wanted)
 	if len(removal.Entries) == 0 {
 		return
 	}
-	// Only a refusal of the whole plan may depend on the order in which resources are planned.
-	removal.Wanted = func(Entry) bool { return false }
 	err := l.resource.ReviewRemoval(ctx, call, removal)
 	report(diags, onUnchanged, call.found)
 	if !errors.Is(err, finding.ErrGone) {

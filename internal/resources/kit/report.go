@@ -36,6 +36,9 @@ func report(diags *diag.Diagnostics, when moment, found finding.List) {
 			stops, outlook = false, "Unless this apply sees to that first, it stops before its first write."
 		case f.Kind == finding.Conflict && when == onUnchanged:
 			stops, outlook = false, "The plan goes on, but an apply that still meets this stops before its first write."
+		case f.Kind == finding.Conflict:
+			// This may be the plan that Terraform makes during apply.
+			outlook = "This resource has written nothing: plan again."
 		}
 		detail := finding.Paragraphs(f.Detail, outlook)
 		var d diag.Diagnostic = diag.NewWarningDiagnostic(f.Title, detail)

@@ -85,7 +85,8 @@ func (s Subject) recreatedParent(t *testing.T) {
 
 func (s Subject) destroyDespiteConflicts(t *testing.T) {
 	for _, conflict := range s.Conflicts {
-		tf := s.applied(t)
+		tf := s.seeded(t).Config(s.block("it", cmp.Or(s.Contested, s.Before)))
+		tf.Apply()
 		conflict(tf.Sim)
 		tf.Exits(0, "plan").Shows("Warning:")
 		tf.Destroy().Shows("1 destroyed")

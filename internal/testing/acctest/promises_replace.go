@@ -68,9 +68,16 @@ func (s Subject) replaceWithEdit(t *testing.T) {
 
 	if e.ReleaseAndAdopt {
 		// Terraform hides the old instance from this create, so the entry looks like another owner's.
-		tf.Config(s.block("it", e.changed(a, c)+createFirst)).ApplyFails(s.replaceFlag()).Shows("adopt")
+		adopting := createFirst + "\nadopt = " + list(a)
+		replace(e.changed(a, c)+adopting, s.replaceFlag()).changed(a).steady(c).holds(a, c)
+		w := s.watch(tf, e.Parent)
+		tf.Config(s.block("it", e.body(a, c)+createFirst)).ApplyFails(s.replaceFlag()).Shows("adopt")
 		tf.WantWrites(0)
-		replace(e.changed(a, c)+createFirst+"\nadopt = "+list(a), s.replaceFlag()).changed(a).steady(c).holds(a, c)
+		// That leaves the old instance deposed, and the next plan says what to add for it.
+		edited := s.block("it", e.body(a, c)+adopting)
+		tf.Config(tf.Config(edited).PlanFails().advisedProvider() + edited).ApplySaved()
+		w.changed(a).steady(c).holds(a, c)
+		tf.Config(edited).PlanEmpty()
 	}
 }
 
@@ -99,13 +106,24 @@ func (s Subject) unknownParent(t *testing.T) {
 		tf.PlanEmpty()
 		return
 	}
-	tf.ApplySaved(s.replaceFlag())
+	body := s.UnknownParent
+	if s.actsOnDestroy() {
+		// Destroyed first, it cannot tell whether to act. It stops, and names the way out.
+		tf.ApplyFails(s.replaceFlag()).Shows("create_before_destroy")
+		s.untouched(tf)
+		s.taint(tf)
+		tf.ApplyFails(laterAgain).Shows("create_before_destroy")
+		s.untouched(tf)
+		body += createFirst
+		tf.Config(Later + s.block("it", body))
+	}
+	tf.ApplySaved(laterAgain, s.replaceFlag())
 	s.untouched(tf)
 	s.taint(tf)
 	tf.ApplySaved(laterAgain)
 	s.untouched(tf)
 	for _, args := range [][]string{{laterAgain}, {laterAgain, s.replaceFlag()}} {
-		tf.Config(failingLater + s.block("it", s.UnknownParent)).ApplyFails(args...).Shows("The source failed.")
+		tf.Config(failingLater + s.block("it", body)).ApplyFails(args...).Shows("The source failed.")
 		s.untouched(tf)
 	}
 }

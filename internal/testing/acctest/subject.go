@@ -61,6 +61,8 @@ type Subject struct {
 	// Conflicts each make a live check of the applied Before fail: another owner takes a pinned
 	// priority, or a validation call answers 503. The plan must warn, and destroy must work.
 	Conflicts []func(*cloudsim.Sim)
+	// Contested, if set, stands in for Before in those tests.
+	Contested string
 	// Entries is nil unless a configuration can add and drop entries one by one.
 	Entries *Entries
 }

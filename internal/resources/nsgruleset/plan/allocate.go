@@ -3,6 +3,8 @@ package plan
 import (
 	"math"
 	"slices"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // Allocation works on one direction at a time, called a lane.
@@ -38,12 +40,12 @@ type lane struct {
 // In each direction the result follows the order, keeps every pin, stays in range and avoids
 // other rules' priorities. It crosses no more other rules than the order demands and, within
 // that, moves as few rules as possible. It does not depend on the order of existing.
-func Allocate(set Set, existing []Rule) (map[string]int, []Problem) {
+func Allocate(set Set, existing []Rule) (map[string]int, finding.List) {
 	priorities := make(map[string]int, len(set.Rules))
 	for _, rule := range set.Rules {
 		priorities[rule.Name] = rule.Priority
 	}
-	var found problems
+	var found finding.List
 	for _, direction := range []Direction{Inbound, Outbound} {
 		l := newLane(set, existing, direction)
 		for i, priority := range l.allocate(&found) {
@@ -91,7 +93,7 @@ func newLane(set Set, existing []Rule, direction Direction) *lane {
 	return l
 }
 
-func (l *lane) allocate(found *problems) []int {
+func (l *lane) allocate(found *finding.List) []int {
 	if len(l.seats) == 0 {
 		return nil
 	}
@@ -103,7 +105,7 @@ func (l *lane) allocate(found *problems) []int {
 			return l.spread(solution)
 		}
 	}
-	found.addf("", "order", "No room for "+string(l.direction)+" rules", "%s", l.explainNoRoom(shared))
+	refuse(found, "", "order", "No room for "+string(l.direction)+" rules", "%s", l.explainNoRoom(shared))
 	return nil
 }
 

@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // Range holds the priorities Min to Max, both included.
@@ -54,8 +56,8 @@ func (s Set) Known() bool { return s.Allocatable() && len(s.vague) == 0 }
 
 // Parse checks all that can be checked without reading the NSG, and reports every problem.
 // A value that is not known yet is never a problem.
-func (c Config) Parse() (Set, []Problem) {
-	var found problems
+func (c Config) Parse() (Set, finding.List) {
+	var found finding.List
 	set := Set{
 		Range:           c.parseRange(&found),
 		DeleteUnmanaged: c.parseUnmanaged(&found) || c.unknown("unmanaged_rules"),
@@ -66,7 +68,7 @@ func (c Config) Parse() (Set, []Problem) {
 		set.DeleteUnmanaged && c.unknown("keep_name_prefixes")
 	for _, prefix := range c.KeepPrefixes {
 		if prefix = strings.TrimSpace(prefix); prefix == "" {
-			found.addf("", "keep_name_prefixes", "Empty name prefix",
+			refuse(&found, "", "keep_name_prefixes", "Empty name prefix",
 				`An empty prefix matches every rule. Remove it, or set unmanaged_rules = "keep".`)
 		}
 		set.KeepPrefixes = append(set.KeepPrefixes, prefix)
@@ -77,11 +79,11 @@ func (c Config) Parse() (Set, []Problem) {
 	for _, draft := range drafts {
 		rule := draft.parse(&found)
 		if twin, taken := byKey[Key(rule.Name)]; taken {
-			found.addf(rule.Name, "", "Duplicate rule name",
+			refuse(&found, rule.Name, "", "Duplicate rule name",
 				"%q and %q differ only in case, which Azure ignores. Rename one.", twin.Name, rule.Name)
 		}
 		if draft.Pinned && !set.Range.holds(rule.Priority) {
-			found.addf(rule.Name, "priority", "Priority out of range", "Rule %q has priority %d. Choose one from %d to %d.",
+			refuse(&found, rule.Name, "priority", "Priority out of range", "Rule %q has priority %d. Choose one from %d to %d.",
 				rule.Name, rule.Priority, set.Range.Min, set.Range.Max)
 			rule.Priority = 0
 		}
@@ -107,38 +109,38 @@ func (c Config) Parse() (Set, []Problem) {
 
 func (c Config) unknown(attribute string) bool { return slices.Contains(c.Unknown, attribute) }
 
-func (c Config) parseRange(found *problems) Range {
+func (c Config) parseRange(found *finding.List) Range {
 	switch r := c.Range; {
 	case r == nil:
 	case FullRange.holds(r.Min) && FullRange.holds(r.Max) && r.Min <= r.Max:
 		return *r
 	default:
-		found.addf("", "priority_range", "Invalid priority_range",
+		refuse(found, "", "priority_range", "Invalid priority_range",
 			"Give both min and max, from %d to %d, with min no greater than max.", MinPriority, MaxPriority)
 	}
 	return FullRange
 }
 
-func (c Config) parseUnmanaged(found *problems) (deletes bool) {
+func (c Config) parseUnmanaged(found *finding.List) (deletes bool) {
 	mode, err := parseWord(c.Unmanaged, "keep", "delete")
 	if err != nil && mode != "" {
-		found.addf("", "unmanaged_rules", "Invalid unmanaged_rules", "%s.", err)
+		refuse(found, "", "unmanaged_rules", "Invalid unmanaged_rules", "%s.", err)
 	}
 	return mode == "delete"
 }
 
-func (c Config) parseOrder(byKey map[string]Rule, found *problems) []string {
+func (c Config) parseOrder(byKey map[string]Rule, found *finding.List) []string {
 	var order []string
 	listed, omitted := map[string]bool{}, keysOf(c.Omitted)
 	for _, name := range splitEntries(c.Order) {
 		rule, exists := byKey[Key(name)]
 		switch {
 		case listed[Key(name)]:
-			found.addf("", "order", "Repeated name in order", "order lists %q more than once. Keep one place for it.", name)
+			refuse(found, "", "order", "Repeated name in order", "order lists %q more than once. Keep one place for it.", name)
 		case exists:
 			order = append(order, rule.Name)
 		case !omitted[Key(name)] && !c.unknown("rules"):
-			found.addf("", "order", "Unknown name in order",
+			refuse(found, "", "order", "Unknown name in order",
 				"order lists %q, and rules has no such key. Correct the name or remove it.", name)
 		}
 		listed[Key(name)] = true
@@ -156,11 +158,11 @@ func (r Rule) slot() slot { return slot{r.Direction, r.Priority} }
 
 func (r Rule) hasSlot() bool { return r.Direction != "" && r.Priority != 0 }
 
-func checkDistinctPriorities(rules []Rule, found *problems) {
+func checkDistinctPriorities(rules []Rule, found *finding.List) {
 	holders := map[slot]string{}
 	for _, rule := range rules {
 		if holder, taken := holders[rule.slot()]; taken && rule.hasSlot() {
-			found.addf(rule.Name, "priority", "Duplicate priority",
+			refuse(found, rule.Name, "priority", "Duplicate priority",
 				"Rules %q and %q are both %s with priority %d. Change one, or drop the numbers and list both in order.",
 				holder, rule.Name, rule.Direction, rule.Priority)
 		}
@@ -168,7 +170,7 @@ func checkDistinctPriorities(rules []Rule, found *problems) {
 	}
 }
 
-func checkPinsFollowOrder(order []string, byKey map[string]Rule, found *problems) {
+func checkPinsFollowOrder(order []string, byKey map[string]Rule, found *finding.List) {
 	last := map[Direction]Rule{}
 	for _, name := range order {
 		rule := byKey[Key(name)]
@@ -176,7 +178,7 @@ func checkPinsFollowOrder(order []string, byKey map[string]Rule, found *problems
 			continue
 		}
 		if before := last[rule.Direction]; before.Priority > rule.Priority {
-			found.addf(name, "priority", "Priority disagrees with order",
+			refuse(found, name, "priority", "Priority disagrees with order",
 				"order puts %q after %q, but its priority %d is lower than %d. Change the order, or change or remove a priority.",
 				name, before.Name, rule.Priority, before.Priority)
 		}
@@ -184,11 +186,11 @@ func checkPinsFollowOrder(order []string, byKey map[string]Rule, found *problems
 	}
 }
 
-func checkPlaced(drafts []Draft, order []string, found *problems) {
+func checkPlaced(drafts []Draft, order []string, found *finding.List) {
 	ordered := keysOf(order)
 	for _, draft := range drafts {
 		if !draft.Pinned && !draft.unknown("priority") && !ordered[Key(draft.Name)] {
-			found.addf(draft.Name, "priority", "Rule has no place",
+			refuse(found, draft.Name, "priority", "Rule has no place",
 				"Rule %q has no priority and is not in order. Give it one or the other.", draft.Name)
 		}
 	}

@@ -5,12 +5,21 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
-func describeProblems(found []Problem) string {
+// describeProblems gives each finding as "rule.attribute: title", without the NSG that the title names.
+func describeProblems(found finding.List) string {
 	var lines []string
 	for _, problem := range found {
-		lines = append(lines, fmt.Sprintf("%s.%s: %s", problem.Rule, problem.Attribute, problem.Title))
+		var rule finding.Key
+		attribute, _ := problem.At[len(problem.At)-1].(finding.Attribute)
+		if len(problem.At) > 1 {
+			rule = problem.At[1].(finding.Key)
+		}
+		title, _, _ := strings.Cut(problem.Title, ":")
+		lines = append(lines, fmt.Sprintf("%s.%s: %s", string(rule), string(attribute), title))
 	}
 	return strings.Join(lines, "; ")
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // What Azure enforces on a rule:
@@ -32,15 +34,15 @@ func (d Draft) unknown(attributes ...string) bool {
 }
 
 // parse reports everything that Azure would refuse about the rule on its own.
-func (d Draft) parse(found *problems) Rule {
+func (d Draft) parse(found *finding.List) Rule {
 	rule := Rule{Name: d.Name, Description: d.Description, Priority: d.Priority}
 	if !namePattern.MatchString(d.Name) {
-		found.addf(d.Name, "", "Invalid rule name", "%q is not a name that Azure takes. Use at most 80 letters, "+
+		refuse(found, d.Name, "", "Invalid rule name", "%q is not a name that Azure takes. Use at most 80 letters, "+
 			"digits, underscores, dots and hyphens, with no dot or hyphen first or last.", d.Name)
 	}
 	// Azure counts UTF-16 units, so an emoji is two.
 	if length := len(utf16.Encode([]rune(d.Description))); length > maxDescription {
-		found.addf(d.Name, "description", "Description too long",
+		refuse(found, d.Name, "description", "Description too long",
 			"Rule %q has a description of %d characters. Shorten it to %d.", d.Name, length, maxDescription)
 	}
 	rule.Direction = parseRequired(d, "direction", d.Direction, ParseDirection, found)
@@ -55,14 +57,14 @@ func (d Draft) parse(found *problems) Rule {
 	v4 := slices.IndexFunc(prefixes, func(p netip.Prefix) bool { return p.Addr().Is4() })
 	v6 := slices.IndexFunc(prefixes, func(p netip.Prefix) bool { return p.Addr().Is6() })
 	if v4 >= 0 && v6 >= 0 {
-		found.addf(d.Name, "", "IPv4 and IPv6 in one rule",
+		refuse(found, d.Name, "", "IPv4 and IPv6 in one rule",
 			"Rule %q holds both %s and %s, which Azure refuses. Write one rule for each family.",
 			d.Name, prefixes[v4], prefixes[v6])
 	}
 	return rule
 }
 
-func parseRequired[T ~string](d Draft, attribute, text string, parse func(string) (T, error), found *problems) T {
+func parseRequired[T ~string](d Draft, attribute, text string, parse func(string) (T, error), found *finding.List) T {
 	word, err := parse(text)
 	switch {
 	case err == nil:
@@ -76,7 +78,7 @@ func parseRequired[T ~string](d Draft, attribute, text string, parse func(string
 	return ""
 }
 
-func (d Draft) parseAddresses(side string, spec SideSpec, found *problems) Addresses {
+func (d Draft) parseAddresses(side string, spec SideSpec, found *finding.List) Addresses {
 	groups := side + "_application_security_group_ids"
 	attribute, entries := d.choose(found,
 		form{side + "_address_prefix", []string{spec.Prefix}},
@@ -91,14 +93,14 @@ func (d Draft) parseAddresses(side string, spec SideSpec, found *problems) Addre
 		d.invalid(found, attribute, err)
 	}
 	if len(addresses.Tags) > 0 && len(addresses.Tags)+len(addresses.Prefixes) > 1 {
-		found.addf(d.Name, attribute, "Service tag among other addresses",
+		refuse(found, d.Name, attribute, "Service tag among other addresses",
 			"Rule %q lists the service tag %q with other entries, and Azure takes a tag only on its own. "+
 				"Give the tag a rule of its own.", d.Name, addresses.Tags[0])
 	}
 	return addresses
 }
 
-func (d Draft) parsePorts(side string, spec SideSpec, found *problems) Ports {
+func (d Draft) parsePorts(side string, spec SideSpec, found *finding.List) Ports {
 	attribute, entries := d.choose(found,
 		form{side + "_port_range", []string{spec.PortRange}},
 		form{side + "_port_ranges", spec.PortRanges})
@@ -116,7 +118,7 @@ type form struct {
 }
 
 // choose returns the one form that is set.
-func (d Draft) choose(found *problems, forms ...form) (attribute string, entries []string) {
+func (d Draft) choose(found *finding.List, forms ...form) (attribute string, entries []string) {
 	var all []string
 	for _, f := range forms {
 		all = append(all, f.attribute)
@@ -126,7 +128,7 @@ func (d Draft) choose(found *problems, forms ...form) (attribute string, entries
 		case attribute == "":
 			attribute, entries = f.attribute, given
 		default:
-			found.addf(d.Name, f.attribute, "Conflicting rule attributes",
+			refuse(found, d.Name, f.attribute, "Conflicting rule attributes",
 				"Rule %q sets both %s and %s. Keep one of them.", d.Name, attribute, f.attribute)
 		}
 	}
@@ -136,13 +138,13 @@ func (d Draft) choose(found *problems, forms ...form) (attribute string, entries
 	return attribute, entries
 }
 
-func (d Draft) missing(found *problems, attributes ...string) {
-	found.addf(d.Name, attributes[0], "Missing rule attribute",
+func (d Draft) missing(found *finding.List, attributes ...string) {
+	refuse(found, d.Name, attributes[0], "Missing rule attribute",
 		"Rule %q needs %s: there is no default. If it seems to be set, check its spelling, "+
 			"because Terraform drops a key that it does not know.", d.Name, strings.Join(attributes, " or "))
 }
 
-func (d Draft) invalid(found *problems, attribute string, err error) {
-	found.addf(d.Name, attribute, "Invalid "+attribute, "In rule %q, %s.",
+func (d Draft) invalid(found *finding.List, attribute string, err error) {
+	refuse(found, d.Name, attribute, "Invalid "+attribute, "In rule %q, %s.",
 		d.Name, strings.ReplaceAll(err.Error(), "\n", "; "))
 }

@@ -4,17 +4,22 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // Intent is what one create or update sets out to do.
 type Intent struct {
+	// NSG names the NSG in titles.
+	NSG string
 	Set Set
 	// Seen is what the plan was made from. It is nil when the set is new to the NSG.
 	Seen *Snapshot
 	// Priorities are the numbers that the plan showed. When nil, Merge allocates.
 	Priorities map[string]int
-	// Spare, if set, reports the rules that must not be removed because another set has taken them.
-	Spare func(name string) bool
+	// Keeps reports the rules that must stay although they are not desired, and Adopts the desired
+	// ones that may overwrite another owner's.
+	Keeps, Adopts func(name string) bool
 }
 
 // Plan is the one write that an Intent needs.
@@ -23,8 +28,10 @@ type Plan struct {
 	Ours, Others []Rule
 	// Write holds those of Ours that are new or changed; every other rule goes back as it was read.
 	Write []Rule
-	// Remove and Adopted hold names as Azure spells them.
+	// Remove and Adopted hold names as Azure spells them. Adopted rules are taken over as they are.
 	Remove, Adopted []string
+	// Overwritten holds, as they are now, the rules that are taken over although they differ.
+	Overwritten []Rule
 }
 
 // Changes reports whether the plan needs a write.
@@ -43,7 +50,7 @@ func (p Plan) Rules() []Rule {
 // showed leaving, overwrites only rules that are still as the plan saw them, and leaves every
 // other rule as it is. For a set that is not Known it reports the problems that are certain,
 // and the plan is not one to write.
-func Merge(existing []Rule, intent Intent) (Plan, []Problem) {
+func Merge(existing []Rule, intent Intent) (Plan, finding.List) {
 	if intent.Set.scopeUnknown {
 		return Plan{}, nil
 	}
@@ -57,24 +64,29 @@ func Merge(existing []Rule, intent Intent) (Plan, []Problem) {
 		}
 	}
 	m.checkPriorities()
-	return m.plan, m.found
+	return m.plan, asConflicts(intent.NSG, m.found)
 }
 
-// Removal returns the plan that takes the owned rules out of an NSG, apart from those that
-// spare reports. spare may be nil.
-func Removal(existing, owned []Rule, spare func(name string) bool) Plan {
-	m := newMerger(existing, Intent{Seen: &Snapshot{Ours: owned}, Spare: spare})
-	m.sortOutUnwanted()
-	return m.plan
+// Removal returns the plan that takes the named rules out of an NSG.
+func Removal(existing []Rule, names []string) Plan {
+	var plan Plan
+	leaving := keysOf(names)
+	for _, rule := range existing {
+		if leaving[Key(rule.Name)] {
+			plan.Remove = append(plan.Remove, rule.Name)
+		} else {
+			plan.Others = append(plan.Others, rule)
+		}
+	}
+	return plan
 }
 
 type merger struct {
 	Intent
 	existing, desired, seenOurs map[string]Rule
 	seenOthers                  map[string]Other
-	lost                        bool
 	plan                        Plan
-	found                       problems
+	found                       finding.List
 }
 
 func newMerger(existing []Rule, intent Intent) *merger {
@@ -85,7 +97,7 @@ func newMerger(existing []Rule, intent Intent) *merger {
 		seenOthers: map[string]Other{},
 	}
 	if intent.Seen != nil {
-		m.seenOurs, m.lost = ByKey(intent.Seen.Ours), intent.Seen.Lost(existing)
+		m.seenOurs = ByKey(intent.Seen.Ours)
 		for _, other := range intent.Seen.Others {
 			m.seenOthers[Key(other.Name)] = other
 		}
@@ -114,13 +126,13 @@ func (m *merger) sortOutUnwanted() {
 	for _, rule := range unwanted {
 		shown, wasShown := m.seenOthers[Key(rule.Name)]
 		switch {
-		case m.Spare != nil && m.Spare(rule.Name), !m.owned(rule.Name) && !m.Set.deletes(rule.Name):
+		case m.Keeps(rule.Name), !m.owned(rule.Name) && !m.Set.deletes(rule.Name):
 			m.plan.Others = append(m.plan.Others, rule)
 		case m.owned(rule.Name), wasShown && shown.shows(rule):
 			m.plan.Remove = append(m.plan.Remove, rule.Name)
 		case wasShown:
-			m.found.addf("", "unmanaged_rules", staleTitle,
-				"The plan deletes rule %q, which has since become %q at priority %d. Nothing was written: plan again.",
+			refuse(&m.found, "", "unmanaged_rules", staleTitle,
+				"The plan deletes rule %q, which has since become %q at priority %d.",
 				rule.Name, rule, rule.Priority)
 		default:
 			unseen = append(unseen, rule.Name)
@@ -128,11 +140,10 @@ func (m *merger) sortOutUnwanted() {
 		}
 	}
 	if m.Seen == nil && len(unseen) > 0 {
-		m.found.addf("", "unmanaged_rules", "The NSG already has other rules",
+		refuse(&m.found, "", "unmanaged_rules", "The NSG already has other rules",
 			`With unmanaged_rules = "delete" a new rule set would delete %s, and its plan cannot show that. `+
-				`Import the NSG's rules first, or create the set with "keep" and then change to "delete". `+
-				`If you renamed the resource, add a moved block; if you are replacing it, apply the edit on its own first.`,
-			ListNames(unseen))
+				`Create the set with "keep" and then change to "delete". If you renamed the resource, add a moved block.`,
+			finding.Names(unseen))
 	}
 }
 
@@ -146,7 +157,7 @@ func (m *merger) place() {
 				staying = append(staying, rule)
 			}
 		}
-		var found []Problem
+		var found finding.List
 		priorities, found = Allocate(m.Set, staying)
 		m.found = append(m.found, found...)
 	}
@@ -165,26 +176,30 @@ func (m *merger) checkOwnership(rule Rule) {
 	pin := m.desired[key].Priority
 	switch {
 	case m.Set.vague[key]:
-	case owned && !exists && !m.lost:
-		m.found.addf(rule.Name, "", staleTitle,
-			"Rule %q has been deleted, and the plan does not show it coming back. Nothing was written: plan again.", rule.Name)
+	case owned && !exists:
+		refuse(&m.found, rule.Name, "", staleTitle,
+			"Rule %q has been deleted, and the plan does not show it coming back.", rule.Name)
 	case !exists:
 	case owned:
 		if !current.Equal(seen) && !current.Equal(rule) {
-			m.found.addf(rule.Name, "", staleTitle,
-				"Rule %q has been edited and is now %q at priority %d. Nothing was written: plan again.",
+			refuse(&m.found, rule.Name, "", staleTitle,
+				"Rule %q has been edited and is now %q at priority %d.",
 				rule.Name, current, current.Priority)
 		}
 	case current.SameBody(rule) && (pin == 0 || pin == current.Priority):
 		m.plan.Adopted = append(m.plan.Adopted, current.Name)
 	case wasShown && shown.shows(current) && m.Set.deletes(rule.Name):
 		// The set would have deleted this rule anyway.
+	case m.Adopts(rule.Name) && wasShown && !shown.shows(current):
+		refuse(&m.found, rule.Name, "", staleTitle,
+			"The plan adopts rule %q, which has since become %q at priority %d.", current.Name, current, current.Priority)
+	case m.Adopts(rule.Name):
+		m.plan.Overwritten = append(m.plan.Overwritten, current)
 	default:
-		m.found.addf(rule.Name, "", "A different rule has this name",
+		refuse(&m.found, rule.Name, "", "A different rule has this name",
 			"The NSG already has a rule %q that this rule set does not own: %q at priority %d, with description %q. "+
-				"Only an identical rule is adopted. If you renamed the resource, add a moved block; if you are replacing "+
-				"it or moving the rule, apply the edit on its own first. Otherwise import the rule or choose another name, "+
-				"and plan again.", current.Name, current, current.Priority, current.Description)
+				"To overwrite it, add adopt = [%[1]q]. Otherwise choose another name.",
+			current.Name, current, current.Priority, current.Description)
 	}
 }
 
@@ -195,7 +210,8 @@ func (m *merger) checkPriorities() {
 	var newcomers []Rule
 	for _, other := range m.plan.Others {
 		holders[other.slot()] = other
-		if shown := m.seenOthers[Key(other.Name)]; other.slot() != (slot{shown.Direction, shown.Priority}) {
+		shown, released := m.seenOthers[Key(other.Name)], m.seenOurs[Key(other.Name)]
+		if other.slot() != (slot{shown.Direction, shown.Priority}) && other.slot() != released.slot() {
 			newcomers = append(newcomers, other)
 		}
 	}
@@ -205,13 +221,13 @@ func (m *merger) checkPriorities() {
 		switch {
 		case !rule.hasSlot():
 		case taken && pinned:
-			m.found.addf(rule.Name, "priority", "Priority taken by another rule",
+			refuse(&m.found, rule.Name, "priority", "Priority taken by another rule",
 				"Rule %q asks for %s priority %d, which belongs to %q, a rule that this set does not own. "+
-					"Choose another priority or move that rule first, and plan again.",
+					"Choose another priority or move that rule first.",
 				rule.Name, rule.Direction, rule.Priority, holder.Name)
 		case taken:
-			m.found.addf(rule.Name, "", staleTitle,
-				"The plan gives rule %q %s priority %d, which %q has taken since. Nothing was written: plan again.",
+			refuse(&m.found, rule.Name, "", staleTitle,
+				"The plan gives rule %q %s priority %d, which %q has taken since.",
 				rule.Name, rule.Direction, rule.Priority, holder.Name)
 		case !pinned && m.Priorities != nil:
 			m.checkPassesNone(rule, newcomers)
@@ -228,8 +244,8 @@ func (m *merger) checkPassesNone(rule Rule, newcomers []Rule) {
 	path := Range{min(from.Priority, rule.Priority), max(from.Priority, rule.Priority)}
 	for _, other := range newcomers {
 		if other.Direction == rule.Direction && path.holds(other.Priority) {
-			m.found.addf(rule.Name, "", staleTitle,
-				"The plan moves rule %q from %d to %d, past %q, which has arrived at %d since. Nothing was written: plan again.",
+			refuse(&m.found, rule.Name, "", staleTitle,
+				"The plan moves rule %q from %d to %d, past %q, which has arrived at %d since.",
 				rule.Name, from.Priority, rule.Priority, other.Name, other.Priority)
 			return
 		}

@@ -5,9 +5,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
-func describePlan(plan Plan, found []Problem) string {
+func none(string) bool { return false }
+
+func describePlan(plan Plan, found finding.List) string {
 	if len(found) > 0 {
 		return describeProblems(found)
 	}
@@ -40,7 +44,7 @@ func TestMergeOfANewSet(t *testing.T) {
 	} {
 		config := configOf(test.desired)
 		config.Unmanaged = test.unmanaged
-		if got := describePlan(Merge(rulesOf(test.existing), Intent{Set: mustParse(t, config)})); got != test.want {
+		if got := describePlan(Merge(rulesOf(test.existing), newIntent(t, config))); got != test.want {
 			t.Errorf("%s\ngot  %s\nwant %s", test.name, got, test.want)
 		}
 	}
@@ -53,7 +57,7 @@ func TestMergeOfAnUpdate(t *testing.T) {
 		// ours and others are what the plan saw; later is the NSG at apply, if it differs.
 		ours, others, later string
 		desired, unmanaged  string
-		spared              string
+		spared, adopted     string
 		want                string
 	}{
 		{name: "nothing differs", ours: "a=100", others: "x=200", desired: "A", want: "leave x"},
@@ -65,7 +69,9 @@ func TestMergeOfAnUpdate(t *testing.T) {
 		{name: "a rival on the way", ours: "a=100 b=101", later: "a=100 b=101 x=105", desired: "a n b", want: "b." + stale},
 		{name: "our rule was edited", ours: "a=100", later: "a=100:80", desired: "a n", want: "a." + stale},
 		{name: "our rule was deleted", ours: "a=100 b=110", later: "a=100", desired: "a b n", want: "b." + stale},
-		{name: "the NSG was rebuilt", ours: "a=100 b=110", later: " ", desired: "a b", want: "write a=100, write b=110"},
+		{name: "all were deleted", ours: "a=100", later: " ", desired: "a", want: "a." + stale},
+		{name: "adopt overwrites", others: "m=100:80", desired: "m", adopted: "m", want: "write m=100"},
+		{name: "adopt stops at an edit", others: "m=100:80", later: "m=100:81", desired: "m", adopted: "m", want: "m." + stale},
 		{name: "our write has landed", ours: "a=100 b=110", later: "a=100:80 n=110", desired: "a:80 n", want: "adopt n"},
 		{name: "a rule moves in", ours: "a=200", others: "m=100", desired: "a m", want: "write m=210, adopt m"},
 		{name: "a rule has moved out", ours: "a=100 m=110", desired: "a", spared: "m", want: "leave m"},
@@ -85,14 +91,15 @@ func TestMergeOfAnUpdate(t *testing.T) {
 		config := configOf(test.desired)
 		config.Unmanaged, config.KeepPrefixes = test.unmanaged, []string{"team-"}
 		intent := Intent{
-			Set:   mustParse(t, config),
-			Seen:  &Snapshot{Ours: rulesOf(test.ours)},
-			Spare: func(name string) bool { return name == test.spared },
+			Set:    mustParse(t, config),
+			Seen:   &Snapshot{Ours: rulesOf(test.ours)},
+			Keeps:  func(name string) bool { return name == test.spared },
+			Adopts: func(name string) bool { return name == test.adopted },
 		}
 		for _, rule := range rulesOf(test.others) {
 			intent.Seen.Others = append(intent.Seen.Others, rule.AsOther())
 		}
-		intent.Priorities, _, _ = intent.Seen.Forecast(intent.Set)
+		intent.Priorities, _, _ = intent.Seen.Forecast(intent.Set, none)
 		existing := rulesOf(cmp.Or(test.later, test.ours+" "+test.others))
 		if got := describePlan(Merge(existing, intent)); got != test.want {
 			t.Errorf("%s\ngot  %s\nwant %s", test.name, got, test.want)
@@ -103,7 +110,7 @@ func TestMergeOfAnUpdate(t *testing.T) {
 func TestMergeReportsOnlyWhatIsCertain(t *testing.T) {
 	config := configOf("a | b=200")
 	config.Rules[0].Unknown = []string{"direction"}
-	got := describePlan(Merge(rulesOf("a=100:80 x=200"), Intent{Set: mustParse(t, config)}))
+	got := describePlan(Merge(rulesOf("a=100:80 x=200"), newIntent(t, config)))
 	if want := "b.priority: Priority taken by another rule"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -124,4 +131,8 @@ func TestServiceOwned(t *testing.T) {
 			t.Errorf("ServiceOwned(%q) = %t", name, !want)
 		}
 	}
+}
+
+func newIntent(t *testing.T, config Config) Intent {
+	return Intent{Set: mustParse(t, config), Keeps: none, Adopts: none}
 }

@@ -3,6 +3,8 @@ package plan
 import (
 	"fmt"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // explainNoRoom finds a run of seats that outnumber the priorities open to them. shared is the
@@ -34,11 +36,11 @@ func (l *lane) explainNoRoom(shared []int) string {
 	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "The rules %s need %d of the priorities from %d to %d, and those open to them number %d. ",
-		ListNames(names), len(names), room.Min, room.Max, l.freeIn(room))
+		finding.Names(names), len(names), room.Min, room.Max, l.freeIn(room))
 	fmt.Fprintf(&text, "Below is %s; above is %s. ",
 		l.describeEdge(l.seats[first], room.Min, -1), l.describeEdge(l.seats[last], room.Max, 1))
 	if len(inside) > 0 {
-		fmt.Fprintf(&text, "In between: %s. ", ListNames(inside))
+		fmt.Fprintf(&text, "In between: %s. ", finding.Names(inside))
 	}
 	text.WriteString("A rule is never moved past a rule outside order just to make room. Widen priority_range, " +
 		"move what blocks them, or give a rule a priority on the other side of it.")

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // serviceNames matches the Key of the rules that Kubernetes, delegated services such as
@@ -48,30 +50,28 @@ func (s Snapshot) Drifted(existing []Rule) bool {
 	return slices.ContainsFunc(s.Ours, func(rule Rule) bool { return !byKey[Key(rule.Name)].Equal(rule) })
 }
 
-// Lost reports whether we had rules and none of them is in existing, as when the NSG was replaced.
-func (s Snapshot) Lost(existing []Rule) bool {
-	ours := ByKey(s.Ours)
-	return len(ours) > 0 && !slices.ContainsFunc(existing, func(rule Rule) bool { return ours[Key(rule.Name)].Name != "" })
-}
-
 // Forecast returns the priorities and the other owners' rules that an update of an allocatable
 // set will leave. It depends on the snapshot alone, so planning twice gives the same numbers.
-func (s Snapshot) Forecast(set Set) (map[string]int, []Other, []Problem) {
-	desired := ByKey(set.Rules)
+// keeps is as in Intent.
+func (s Snapshot) Forecast(set Set, keeps func(name string) bool) (map[string]int, []Other, finding.List) {
+	desired, doomed := ByKey(set.Rules), keysOf(s.Doomed(set))
+	seen := slices.Clone(s.Others)
 	var staying []Rule
-	var others []Other
 	for _, rule := range s.Ours {
 		if _, wanted := desired[Key(rule.Name)]; wanted {
 			staying = append(staying, rule)
+		} else if keeps(rule.Name) {
+			seen = append(seen, rule.AsOther())
 		}
 	}
-	for _, other := range s.Others {
-		_, adopted := desired[Key(other.Name)]
-		if !adopted && set.deletes(other.Name) {
+	var others []Other
+	for _, other := range seen {
+		_, wanted := desired[Key(other.Name)]
+		if !wanted && doomed[Key(other.Name)] && !keeps(other.Name) {
 			continue
 		}
 		staying = append(staying, Rule{Name: other.Name, Direction: other.Direction, Priority: other.Priority})
-		if !adopted {
+		if !wanted {
 			others = append(others, other)
 		}
 	}

@@ -1,6 +1,6 @@
 //go:build unix
 
-package resources_test
+package nsgruleset_test
 
 import (
 	"errors"
@@ -13,44 +13,44 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
 )
 
-func TestNSGRuleSetPromises(t *testing.T) {
+func TestPromises(t *testing.T) {
 	body := func(order, rules string) string {
-		return fmt.Sprintf("network_security_group_id = %q\norder = %s\nrules = {\n%s}", ruleSetNSG, order, rules)
+		return fmt.Sprintf("network_security_group_id = %q\norder = %s\nrules = {\n%s}", nsgID, order, rules)
 	}
 	ssh := `ssh = {
 		direction = "Inbound", access = "Allow", protocol = "Tcp"
 		source_address_prefixes = ["10.0.0.0/8", "192.0.2.7"], source_port_range = "*"
-		destination_application_security_group_ids = ["` + ruleSetGroup + `"], destination_port_range = 22
+		destination_application_security_group_ids = ["` + groupID + `"], destination_port_range = 22
 	}
 	`
-	web := ruleSetHCLRule("web", "80, 443", "")
+	web := hclRule("web", "80, 443", "")
 	holds := func(want string) func(*cloudsim.Sim) error {
 		return func(sim *cloudsim.Sim) error {
-			return errors.Join(ruleSetHolds(sim, want), ruleSetKeptOthers(sim))
+			return errors.Join(checkHolds(sim, want), keptOthers(sim))
 		}
 	}
 	acctest.Promises(t, acctest.Subject{
-		Type: ruleSetType, Cloud: cloudsim.Azure, Label: "rg/master",
+		Type: resourceType, Cloud: cloudsim.Azure, Label: "rg/master",
 		Seed: func(sim *cloudsim.Sim) {
-			sim.Azure.AddNSG("master", ruleSetOddRule())
+			sim.Azure.AddNSG("master", oddRule())
 			sim.Azure.AddNSG("other")
 		},
 
 		Before:  body(`["ssh", "web"]`, ssh+web),
-		After:   body(`["web", "app", "ssh"]`, ssh+web+ruleSetHCLRule("app", "8080", "")),
+		After:   body(`["web", "app", "ssh"]`, ssh+web+hclRule("app", "8080", "")),
 		Writes:  1,
 		Kept:    holds("ssh=100 web=110"),
 		Changed: holds("web=110 app=120 ssh=130"),
 
 		Unknown: body(`["web", "app${local.later}", "ssh"]`, ssh+web+
-			`app = local.later != "" ? null : `+ruleSetHCLBody("8080", "")),
-		Respelled: `network_security_group_id = upper("` + ruleSetNSG + `")
+			`app = local.later != "" ? null : `+hclBody("8080", "")),
+		Respelled: `network_security_group_id = upper("` + nsgID + `")
 			order = ["SSH", "Web"]
 			rules = {
 				SSH = {
 					direction = "inbound", access = "ALLOW", protocol = "tcp", description = ""
 					source_address_prefix = "192.0.2.7/32, 10.0.0.0/8, 10.1.0.0/16", source_port_ranges = ["0-65535"]
-					destination_application_security_group_ids = [lower("` + ruleSetGroup + `")], destination_port_ranges = ["22", 22]
+					destination_application_security_group_ids = [lower("` + groupID + `")], destination_port_ranges = ["22", 22]
 				}
 				web = {
 					direction = "Inbound", access = "Allow", protocol = "Tcp", priority = 110
@@ -59,7 +59,7 @@ func TestNSGRuleSetPromises(t *testing.T) {
 				}
 				absent = null
 			}`,
-		Invalid: body(`["ssh", "sssh", "web"]`, ruleSetHCLRule("ssh", "66600", "")+ruleSetHCLRule("SSH", "22", "priority = 99")+
+		Invalid: body(`["ssh", "sssh", "web"]`, hclRule("ssh", "66600", "")+hclRule("SSH", "22", "priority = 99")+
 			`web = {
 				direction = "Inbound", access = "Allow", protocol = "Tcp"
 				source_address_prefix = "10.0.0.5/24", source_port_range = "*"
@@ -72,49 +72,54 @@ func TestNSGRuleSetPromises(t *testing.T) {
 		},
 
 		Rival: func(sim *cloudsim.Sim) {
-			sim.Azure.PutRule(ruleSetNSG, azure.Rule("x-rival", "Inbound", "Deny", 900, "23")).Must()
+			sim.Azure.PutRule(nsgID, azure.Rule("x-rival", "Inbound", "Deny", 900, "23")).Must()
 		},
 		RivalKept: func(sim *cloudsim.Sim) error {
-			if azure.FindRule(sim.Azure.Get(ruleSetNSG), "x-rival") == nil {
+			if azure.FindRule(sim.Azure.Get(nsgID), "x-rival") == nil {
 				return errors.New("the rival's rule is gone")
 			}
 			return nil
 		},
 		Unsafe: func(sim *cloudsim.Sim) {
-			sim.Azure.PutRule(ruleSetNSG, azure.Rule("x-rival", "Inbound", "Deny", 120, "23")).Must()
+			sim.Azure.PutRule(nsgID, azure.Rule("x-rival", "Inbound", "Deny", 120, "23")).Must()
 		},
 		Drift: func(sim *cloudsim.Sim) {
-			sim.Azure.PutRule(ruleSetNSG, azure.Rule("web", "Inbound", "Allow", 110, "80")).Must()
+			sim.Azure.PutRule(nsgID, azure.Rule("web", "Inbound", "Allow", 110, "80")).Must()
 		},
-		Vanish: func(sim *cloudsim.Sim) { sim.Azure.Vanish(ruleSetNSG) },
+		Vanish: func(sim *cloudsim.Sim) { sim.Azure.Vanish(nsgID) },
 
 		Keys:          []string{"ssh", "web"},
-		UnknownParent: strings.Replace(body(`["ssh", "web"]`, ssh+web), ruleSetNSG, ruleSetNSG+"${local.later}", 1),
+		UnknownParent: strings.Replace(body(`["ssh", "web"]`, ssh+web), nsgID, nsgID+"${local.later}", 1),
 		Recreate: func(sim *cloudsim.Sim) {
-			sim.Azure.Vanish(ruleSetNSG)
-			sim.Azure.AddNSG("master", ruleSetOddRule())
+			sim.Azure.Vanish(nsgID)
+			sim.Azure.AddNSG("master", oddRule())
 		},
+		Contested: body(`["ssh", "web"]`, strings.Replace(ssh, "{", "{\npriority = 100", 1)+web),
+		Conflicts: []func(*cloudsim.Sim){func(sim *cloudsim.Sim) {
+			sim.Azure.DeleteRule(nsgID, "ssh").Must()
+			sim.Azure.PutRule(nsgID, azure.Rule("x-taken", "Inbound", "Deny", 100, "23")).Must()
+		}},
 		Entries: &acctest.Entries{
-			Parent: ruleSetNSG, OtherParent: azure.NSGID("other"), Keys: [3]string{"a", "b", "c"},
-			Body: ruleSetEntries("22"), Changed: ruleSetEntries("23"), History: ruleSetHistory,
-			Removal: cloudsim.Ours(cloudsim.Write).To(ruleSetNSG + "$"), ReleaseAndAdopt: true,
+			Parent: nsgID, OtherParent: azure.NSGID("other"), Keys: [3]string{"a", "b", "c"},
+			Body: entriesBody("22"), Changed: entriesBody("23"), History: ruleHistory,
+			Removal: cloudsim.Ours(cloudsim.Write).To(nsgID + "$"), ReleaseAndAdopt: true,
 		},
 	})
 }
 
-// ruleSetEntries declares ordered rules for port 22, but the first for firstPort.
-func ruleSetEntries(firstPort string) func(string, []string) string {
+// entriesBody declares ordered rules for port 22, but the first for firstPort.
+func entriesBody(firstPort string) func(string, []string) string {
 	return func(nsg string, names []string) string {
-		rules := ruleSetHCLRule(names[0], firstPort, "")
+		rules := hclRule(names[0], firstPort, "")
 		for _, name := range names[1:] {
-			rules += ruleSetHCLRule(name, "22", "")
+			rules += hclRule(name, "22", "")
 		}
 		order := strings.Join(names, `", "`)
 		return fmt.Sprintf("network_security_group_id = %q\norder = [\"%s\"]\nrules = {\n%s}", nsg, order, rules)
 	}
 }
 
-func ruleSetHistory(sim *cloudsim.Sim, nsg string) acctest.History {
+func ruleHistory(sim *cloudsim.Sim, nsg string) acctest.History {
 	var history acctest.History
 	for _, commit := range sim.Azure.History(nsg + "$") {
 		rules := map[string]string{}

@@ -1,4 +1,4 @@
-package resources_test
+package nsgruleset_test
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
-func TestNSGRuleSetSendsWhatAzureTakes(t *testing.T) {
+func TestSendsWhatAzureTakes(t *testing.T) {
 	t.Parallel()
 	cases := []struct {
 		given protocol.Config
@@ -36,29 +36,29 @@ func TestNSGRuleSetSendsWhatAzureTakes(t *testing.T) {
 			"sourceAddressPrefixes", []string{"10.0.0.0/8", "192.0.2.7"},
 		},
 		{
-			protocol.Config{"source_address_prefix": nil, "source_application_security_group_ids": []string{ruleSetGroup, strings.ToUpper(ruleSetGroup)}},
-			"sourceApplicationSecurityGroups", []core.Doc{{"id": ruleSetGroup}},
+			protocol.Config{"source_address_prefix": nil, "source_application_security_group_ids": []string{groupID, strings.ToUpper(groupID)}},
+			"sourceApplicationSecurityGroups", []core.Doc{{"id": groupID}},
 		},
 	}
 	rules := protocol.Config{}
 	for i, test := range cases {
-		rule := ruleSetWith(ruleSetRule(22), "priority", 100+i)
+		rule := with(protocolRule(22), "priority", 100+i)
 		maps.Copy(rule, test.given)
 		rules[fmt.Sprint("r", i)] = rule
 	}
-	rig := newRuleSetRig(t)
-	rig.apply(ruleSetWith(ruleSetConfig(""), "rules", rules), 1)
+	rig := newRig(t)
+	rig.apply(with(configOf(""), "rules", rules), 1)
 	for i, test := range cases {
-		got := azure.FindRule(rig.sim.Azure.Get(ruleSetNSG), fmt.Sprint("r", i)).Get("properties." + test.field)
+		got := azure.FindRule(rig.sim.Azure.Get(nsgID), fmt.Sprint("r", i)).Get("properties." + test.field)
 		if (core.Doc{"": got}).JSON() != (core.Doc{"": test.want}).JSON() {
 			t.Errorf("%v was sent with %s = %v, want %v", test.given, test.field, got, test.want)
 		}
 	}
 }
 
-func TestNSGRuleSetRepairsEveryKindOfDrift(t *testing.T) {
+func TestRepairsEveryKindOfDrift(t *testing.T) {
 	t.Parallel()
-	rig, config := newRuleSetRig(t), ruleSetConfig("a b=200")
+	rig, config := newRig(t), configOf("a b=200")
 	rig.apply(config, 1)
 	for field, value := range (core.Doc{
 		"description": "edited", "direction": "Outbound", "access": "Deny", "protocol": "Udp", "priority": 201,
@@ -66,20 +66,20 @@ func TestNSGRuleSetRepairsEveryKindOfDrift(t *testing.T) {
 	}) {
 		rule := azure.Rule("b", "Inbound", "Allow", 200, "22")
 		rule.Set("properties."+field, value)
-		rig.sim.Azure.PutRule(ruleSetNSG, rule).Must()
+		rig.sim.Azure.PutRule(nsgID, rule).Must()
 		rig.apply(config, 1)
-		if got := azure.FindRule(rig.sim.Azure.Get(ruleSetNSG), "b").Get("properties." + field); fmt.Sprint(got) == fmt.Sprint(value) {
+		if got := azure.FindRule(rig.sim.Azure.Get(nsgID), "b").Get("properties." + field); fmt.Sprint(got) == fmt.Sprint(value) {
 			t.Errorf("%s is still %v", field, got)
 		}
 	}
-	rig.sim.Azure.DeleteRule(ruleSetNSG, "a").Must()
+	rig.sim.Azure.DeleteRule(nsgID, "a").Must()
 	rig.apply(config, 1)
 	rig.holds("a=100 b=200")
 }
 
-func TestNSGRuleSetRestoresItsOrder(t *testing.T) {
+func TestRestoresItsOrder(t *testing.T) {
 	t.Parallel()
-	rig, config := newRuleSetRig(t), ruleSetConfig("a b c")
+	rig, config := newRig(t), configOf("a b c")
 	rig.apply(config, 1)
 	rig.put("a", 105, "22")
 	rig.finish(rig.plan(config), 0)
@@ -95,77 +95,76 @@ func TestNSGRuleSetRestoresItsOrder(t *testing.T) {
 	rig.holds("a=104 b=110 c=120")
 }
 
-func TestNSGRuleSetRefusesWhatTheNSGRulesOut(t *testing.T) {
+func TestRefusesWhatTheNSGRulesOut(t *testing.T) {
 	t.Parallel()
-	rig := newRuleSetRig(t)
+	rig := newRig(t)
 	rig.put("x-held", 102, "80")
 	rig.put("web", 300, "80")
-	rig.refuses(ruleSetConfig("a=102 WEB=300"),
+	rig.refuses(configOf("a=102 WEB=300"),
 		`Priority taken by another rule: rg/master a [AttributeName("rules").ElementKeyString("a").AttributeName("priority")]`,
-		`belongs to "x-held"`, "A different rule has this name", "moved block", "import the rule")
+		`belongs to "x-held"`, "A different rule has this name", `adopt = ["web"]`, "import the rule")
 
-	rig.apply(ruleSetConfig("a=100 b=101"), 1)
-	rig.refuses(ruleSetConfig("a n b"), "No room for Inbound rules", `above is rule "x-held" at 102`)
-	rig.refuses(ruleSetConfig("a=100 b=102"), `belongs to "x-held"`)
+	rig.apply(configOf("a=100 b=101"), 1)
+	rig.refuses(configOf("a n b"), "No room for Inbound rules", `above is rule "x-held" at 102`)
+	rig.refuses(configOf("a=100 b=102"), `belongs to "x-held"`)
 }
 
-func TestNSGRuleSetWithoutChangesOnlyWarns(t *testing.T) {
+func TestWithoutChangesOnlyWarns(t *testing.T) {
 	t.Parallel()
-	rig, config := newRuleSetRig(t), ruleSetWith(ruleSetConfig("a b"), "priority_range", protocol.Config{"min": 100, "max": 101})
+	rig, config := newRig(t), with(configOf("a b"), "priority_range", protocol.Config{"min": 100, "max": 101})
 	rig.apply(config, 1)
 	rig.put("b", 500, "22")
 	rig.put("x-squatter", 101, "80")
-	if !rig.plan(config).Empty() {
-		t.Error("the plan has a change that it cannot make")
-	}
+	repair := rig.plan(config)
 	rig.says("Warning: No room for Inbound rules", `"x-squatter" at 101`)
+	rig.stops(repair, "Error: No room for Inbound rules")
 	rig.apply(nil, 1)
 	rig.holds("x-squatter=101")
 }
 
-func TestNSGRuleSetAdoptsWithoutAWrite(t *testing.T) {
+func TestAdoptsWithoutAWrite(t *testing.T) {
 	t.Parallel()
-	rig := newRuleSetRig(t)
+	rig := newRig(t)
 	rig.put("A", 137, "22")
 	rig.put("b", 138, "22")
 	rig.put("c", 900, "22")
-	rig.finish(rig.plan(ruleSetConfig("a b")), 0)
+	rig.finish(rig.plan(configOf("a b")), 0)
 	rig.says("Warning: Adopting existing rules in rg/master: A, b")
 	if got, want := rig.State().Obj("other_rules").JSON(),
 		`{"c":{"direction":"Inbound","priority":900,"summary":"Inbound Allow Tcp from * to * port 22"}}`; got != want {
 		t.Errorf("other_rules is %s, want %s", got, want)
 	}
-	rig.apply(ruleSetConfig("a b c"), 0)
-	rig.apply(ruleSetConfig("b a c"), 1)
+	rig.apply(configOf("a b c"), 0)
+	rig.apply(configOf("b a c"), 1)
 	rig.holds("b=127 A=137 c=900")
 }
 
-func TestNSGRuleSetImportsByName(t *testing.T) {
+func TestImportsByName(t *testing.T) {
 	t.Parallel()
-	rig := newRuleSetRig(t, ruleSetOddRule())
+	rig := newRig(t, oddRule())
 	rig.put("a", 137, "22")
 	rig.put("b", 138, "22")
 	for id, want := range map[string]string{
-		ruleSetNSG + "|a,typo":           "no rule named typo",
-		ruleSetNSG + "|":                 "drop the | to import all",
-		ruleSetNSG + "/securityRules/a":  "is not an id of the form",
-		azure.NSGID("no?such#nsg") + "|": "ResourceNotFound",
+		nsgID + "|a,typo":          "no rule named typo",
+		nsgID + "|":                "leave it out to import all",
+		nsgID + "/securityRules/a": "is not an id of the form",
+		azure.NSGID("no?such#nsg"): "does not exist",
 	} {
 		if err := rig.Import(t.Context(), id); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("importing %s: got %v, want %q", id, err, want)
 		}
 	}
-	if err := rig.Import(t.Context(), ruleSetNSG+"|A, b"); err != nil {
+	if err := rig.Import(t.Context(), nsgID+"|A, b"); err != nil {
 		t.Fatal(err)
 	}
-	if !rig.plan(ruleSetWith(ruleSetConfig("a=137 b=138"), "order", nil)).Empty() {
+	if !rig.plan(with(configOf("a=137 b=138"), "order", nil)).Empty() {
 		t.Errorf("the imported state differs from the same rules as configuration: %s", rig.State().JSON())
 	}
 	rig.apply(nil, 1)
 	rig.holds("x-odd=3000")
 }
 
-func TestNSGRuleSetWithUnknownValues(t *testing.T) {
+func TestWithUnknownValues(t *testing.T) {
 	t.Parallel()
 	later := func(config protocol.Config, name string) { config[name] = protocol.Later{Value: config[name]} }
 	rules := func(config protocol.Config) protocol.Config { return config["rules"].(protocol.Config) }
@@ -192,8 +191,8 @@ func TestNSGRuleSetWithUnknownValues(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			rig, config := newRuleSetRig(t), ruleSetConfig("a n b z=900")
-			rig.apply(ruleSetConfig("a b"), 1)
+			rig, config := newRig(t), configOf("a n b z=900")
+			rig.apply(configOf("a b"), 1)
 			test.hide(config)
 			if shown := rig.plan(config).Planned().Get("priorities") != protocol.Unknown; shown != test.showsNumbers {
 				t.Errorf("the plan shows the numbers: %t", shown)
@@ -205,48 +204,48 @@ func TestNSGRuleSetWithUnknownValues(t *testing.T) {
 	}
 }
 
-func TestNSGRuleSetChecksLateValuesBeforeWriting(t *testing.T) {
+func TestChecksLateValuesBeforeWriting(t *testing.T) {
 	t.Parallel()
-	rig := newRuleSetRig(t, ruleSetOddRule())
+	rig := newRig(t, oddRule())
 	late := func(name string, value any) protocol.Config {
-		rule := ruleSetWith(ruleSetRule(22), name, protocol.Later{Value: value})
-		return ruleSetWith(ruleSetConfig("a"), "rules", protocol.Config{"a": rule})
+		rule := with(protocolRule(22), name, protocol.Later{Value: value})
+		return with(configOf("a"), "rules", protocol.Config{"a": rule})
 	}
 	rig.stops(rig.plan(late("source_address_prefix", "10.0.0.1/8")), "host bits set")
 	rig.stops(rig.plan(late("source_address_prefix", "")), "needs source_address_prefix")
 	rig.stops(rig.plan(late("priority", 3000)), `belongs to "x-odd"`)
 }
 
-func TestNSGRuleSetNamesWhatAnUnknownPlanMayDelete(t *testing.T) {
+func TestNamesWhatAnUnknownPlanMayDelete(t *testing.T) {
 	t.Parallel()
-	rig := newRuleSetRig(t, ruleSetOddRule())
-	rig.apply(ruleSetConfig("a"), 1)
-	plan := rig.plan(ruleSetWith(ruleSetConfig("a"), "unmanaged_rules", protocol.Later{Value: "delete"}))
+	rig := newRig(t, oddRule())
+	rig.apply(configOf("a"), 1)
+	plan := rig.plan(with(configOf("a"), "unmanaged_rules", protocol.Later{Value: "delete"}))
 	rig.says("Other owners' rules may be deleted from rg/master: x-odd")
 	rig.put("x-late", 900, "80")
 	rig.finish(plan, 1)
 	rig.holds("a=100 x-late=900")
 }
 
-func TestNSGRuleSetWaitsForItsNSGUntilTheWrite(t *testing.T) {
+func TestWaitsForItsNSGUntilTheWrite(t *testing.T) {
 	t.Parallel()
-	rig := newRuleSetRig(t)
-	rig.sim.Azure.Vanish(ruleSetNSG)
-	plan := rig.plan(ruleSetConfig("a"))
+	rig := newRig(t)
+	rig.sim.Azure.Vanish(nsgID)
+	plan := rig.plan(configOf("a"))
 	rig.says("Warning: rg/master does not exist yet")
-	rig.stops(plan, "Could not write the rules of rg/master", "ResourceNotFound")
+	rig.stops(plan, "Could not apply the change to rg/master", "does not exist")
 	rig.sim.Azure.AddNSG("master")
 	rig.finish(plan, 1)
 }
 
-func TestNSGRuleSetWarnsAboveAzureLimits(t *testing.T) {
+func TestWarnsAboveAzureLimits(t *testing.T) {
 	t.Parallel()
 	var addresses []string
 	for i := range 4001 {
 		addresses = append(addresses, fmt.Sprintf("10.0.%d.%d", i/128, i%128*2))
 	}
-	rig, rule := newRuleSetRig(t), ruleSetWith(ruleSetRule(22), "source_address_prefix", strings.Join(addresses, ","))
-	rig.plan(ruleSetWith(ruleSetConfig("a"), "rules", protocol.Config{"a": rule}))
+	rig, rule := newRig(t), with(protocolRule(22), "source_address_prefix", strings.Join(addresses, ","))
+	rig.plan(with(configOf("a"), "rules", protocol.Config{"a": rule}))
 	rig.says("Warning: Above Azure's documented limits in rg/master", "4001 source addresses (limit 4000)")
 }
 
@@ -262,15 +261,15 @@ func BenchmarkNSGRuleSetPlan(b *testing.B) {
 			for i := range count {
 				name := fmt.Sprint("r", i)
 				existing = append(existing, azure.Rule(name, "Inbound", "Allow", 100+i, fmt.Sprint(1000+i)))
-				rules[name], order = ruleSetRule(1000+i), append(order, name)
+				rules[name], order = protocolRule(1000+i), append(order, name)
 			}
 			sim.Azure.AddNSG("master", existing...)
-			resource := protocol.NewResource(sim, ruleSetType)
-			config := protocol.Config{"network_security_group_id": ruleSetNSG, "rules": rules, "order": order}
+			resource := protocol.NewResource(sim, resourceType)
+			config := protocol.Config{"network_security_group_id": nsgID, "rules": rules, "order": order}
 			if err := resource.Converge(b.Context(), config); err != nil {
 				b.Fatal(err)
 			}
-			rules["r50"] = ruleSetRule(9000)
+			rules["r50"] = protocolRule(9000)
 			for b.Loop() {
 				if _, err := resource.Plan(b.Context(), config); err != nil {
 					b.Fatal(err)

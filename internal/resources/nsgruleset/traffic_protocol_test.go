@@ -1,4 +1,4 @@
-package resources_test
+package nsgruleset_test
 
 import (
 	"fmt"
@@ -56,7 +56,7 @@ func trafficWantSaid(t *testing.T, r *protocol.Resource, phrases ...string) {
 	}
 }
 
-func TestNSGTrafficInput(t *testing.T) {
+func TestTrafficInput(t *testing.T) {
 	t.Parallel()
 	group := azure.ID("Microsoft.Network/applicationSecurityGroups/Web")
 	for _, test := range []struct {
@@ -103,7 +103,7 @@ func TestNSGTrafficInput(t *testing.T) {
 }
 
 // Each expectation here fails once it is known, so skipping an unknown one would let a write through.
-func TestNSGTrafficUnknownExpectationsAreCheckedBeforeTheWrite(t *testing.T) {
+func TestTrafficUnknownExpectationsAreCheckedBeforeTheWrite(t *testing.T) {
 	t.Parallel()
 	private := trafficExpectation(trafficObject{"source": "10.1.0.0/16"})
 	public := trafficObject{"e": trafficExpectation(nil)}
@@ -129,7 +129,7 @@ func TestNSGTrafficUnknownExpectationsAreCheckedBeforeTheWrite(t *testing.T) {
 	}
 }
 
-func TestNSGTrafficCreateChecksAgainAfterAConflict(t *testing.T) {
+func TestTrafficCreateChecksAgainAfterAConflict(t *testing.T) {
 	t.Parallel()
 	sim, r := trafficResource(t)
 	sim.Intercept(cloudsim.Ours(cloudsim.Write), 1, cloudsim.Before(func() {
@@ -138,11 +138,11 @@ func TestNSGTrafficCreateChecksAgainAfterAConflict(t *testing.T) {
 	if err := r.Converge(t.Context(), trafficConfig("10.0.0.0/8", trafficExpect(nil))); err == nil || r.State() != nil {
 		t.Errorf("the create ended with %v and state %v", err, r.State())
 	}
-	trafficWantSaid(t, r, `Expectation "e" fails`, "Nothing was written")
+	trafficWantSaid(t, r, `Expectation "e" fails`, "plan again")
 	trafficWantRules(t, sim, "debug=100")
 }
 
-func TestNSGTrafficExpectationsAloneMakeNoWrite(t *testing.T) {
+func TestTrafficExpectationsAloneMakeNoWrite(t *testing.T) {
 	t.Parallel()
 	sim, r := trafficResource(t)
 	if err := r.Converge(t.Context(), trafficConfig("10.0.0.0/8", nil)); err != nil {
@@ -157,7 +157,7 @@ func TestNSGTrafficExpectationsAloneMakeNoWrite(t *testing.T) {
 	}
 }
 
-func TestNSGTrafficOfDriftAndOfDeletedRulesOfOthers(t *testing.T) {
+func TestTrafficOfDriftAndOfDeletedRulesOfOthers(t *testing.T) {
 	t.Parallel()
 	sim, r := trafficResource(t)
 	config := trafficConfig("192.0.2.7", trafficObject{"unmanaged_rules": "delete"})
@@ -173,7 +173,7 @@ func TestNSGTrafficOfDriftAndOfDeletedRulesOfOthers(t *testing.T) {
 		"now allowed: Outbound Tcp from * to Internet port 25 (AllowInternetOutBound; was noMail)")
 }
 
-func TestNSGTrafficOfBothNSGsWhenASetMoves(t *testing.T) {
+func TestTrafficOfBothNSGsWhenASetMoves(t *testing.T) {
 	t.Parallel()
 	sim, r := trafficResource(t)
 	if err := r.Converge(t.Context(), trafficConfig("192.0.2.7", nil)); err != nil {
@@ -185,16 +185,16 @@ func TestNSGTrafficOfBothNSGsWhenASetMoves(t *testing.T) {
 	trafficWantSaid(t, r, "Traffic changes in rg/master", "(DenyAllInBound; was ssh)", "Traffic changes in rg/agents", "(ssh; was DenyAllInBound)")
 }
 
-func TestNSGTrafficLongListsAreCut(t *testing.T) {
+func TestTrafficLongListsAreCut(t *testing.T) {
 	t.Parallel()
 	_, r := trafficResource(t)
 	rules := trafficObject{}
-	for i := range 25 {
+	for i := range 55 {
 		rules[fmt.Sprint("open", i)] = trafficBody(100+i, "Allow", "Internet", fmt.Sprint(1000+i))
 		rules[fmt.Sprint("dead", i)] = trafficBody(200+i, "Deny", "Internet", fmt.Sprint(1000+i))
 	}
 	if _, err := r.Plan(t.Context(), trafficConfig("", trafficObject{"rules": rules})); err != nil {
 		t.Fatal(err)
 	}
-	trafficWantSaid(t, r, "(open19; was DenyAllInBound)\n  and 5 more newly allowed", "open19 (priority 119)\n  and 5 more")
+	trafficWantSaid(t, r, "(open19; was DenyAllInBound)\n  and 35 more newly allowed", "open49 (priority 149)\n  and 5 more")
 }

@@ -1,4 +1,4 @@
-package resources_test
+package nsgruleset_test
 
 import (
 	"fmt"
@@ -12,8 +12,8 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
 )
 
-// ruleSetRecorded returns the recorded replies that have one of the statuses.
-func ruleSetRecorded(t *testing.T, statuses ...int) []core.Reply {
+// recorded returns the recorded replies that have one of the statuses.
+func recorded(t *testing.T, statuses ...int) []core.Reply {
 	var replies []core.Reply
 	for _, name := range []string{
 		"nsg-create-noop-put-412-404", "nsg-put-replaces-rules", "nsg-rule-errors-400", "nsg-rule-put-update-delete",
@@ -35,22 +35,22 @@ func ruleSetRecorded(t *testing.T, statuses ...int) []core.Reply {
 	return replies
 }
 
-func (r ruleSetRig) answer(kind cloudsim.Kind, times int, reply core.Reply) (remove func()) {
+func (r rig) answer(kind cloudsim.Kind, times int, reply core.Reply) (remove func()) {
 	return r.sim.Intercept(cloudsim.Ours(kind), times, func(cloudsim.Request, func() core.Reply) core.Reply { return reply })
 }
 
-func TestNSGRuleSetReadsRecordedRules(t *testing.T) {
+func TestReadsRecordedRules(t *testing.T) {
 	t.Parallel()
-	rig, read := newRuleSetRig(t), 0
-	for _, reply := range ruleSetRecorded(t, http.StatusOK, http.StatusCreated) {
+	rig, read := newRig(t), 0
+	for _, reply := range recorded(t, http.StatusOK, http.StatusCreated) {
 		if reply.Body.Has("properties.priority") {
-			reply.Body = core.Doc{"properties": core.Doc{"securityRules": []core.Doc{reply.Body}}}.Clone()
+			reply.Body = core.Doc{"id": nsgID, "properties": core.Doc{"securityRules": []core.Doc{reply.Body}}}.Clone()
 		}
 		if !reply.Body.Has("properties.securityRules") {
 			continue
 		}
 		remove := rig.answer(cloudsim.Read, cloudsim.Always, reply)
-		if err := rig.Import(t.Context(), ruleSetNSG); err != nil {
+		if err := rig.Import(t.Context(), nsgID); err != nil {
 			t.Fatal(err)
 		}
 		recorded, imported := reply.Body.List("properties.securityRules"), rig.State().Obj("rules")
@@ -61,7 +61,7 @@ func TestNSGRuleSetReadsRecordedRules(t *testing.T) {
 			checkRecordedRule(t, rule.Obj("properties"), imported[rule.Str("name")].(core.Doc))
 			read++
 		}
-		if !rig.plan(map[string]any{"network_security_group_id": ruleSetNSG, "rules": imported}).Empty() {
+		if !rig.plan(map[string]any{"network_security_group_id": nsgID, "rules": imported}).Empty() {
 			t.Errorf("the plan is not empty for %s", imported.JSON())
 		}
 		remove()
@@ -97,24 +97,24 @@ func checkRecordedRule(t *testing.T, properties, imported core.Doc) {
 	}
 }
 
-func TestNSGRuleSetReadsRecordedErrors(t *testing.T) {
+func TestReadsRecordedErrors(t *testing.T) {
 	t.Parallel()
-	rig := newRuleSetRig(t)
-	for _, reply := range ruleSetRecorded(t, http.StatusBadRequest) {
+	rig := newRig(t)
+	for _, reply := range recorded(t, http.StatusBadRequest) {
 		rig.answer(cloudsim.Write, 1, reply)
-		rig.stops(rig.plan(ruleSetConfig("a")), reply.Body.Str("error.code"), reply.Body.Str("error.message"))
+		rig.stops(rig.plan(configOf("a")), reply.Body.Str("error.code"), reply.Body.Str("error.message"))
 	}
-	for i, reply := range ruleSetRecorded(t, http.StatusConflict, http.StatusPreconditionFailed) {
+	for i, reply := range recorded(t, http.StatusConflict, http.StatusPreconditionFailed) {
 		rig.answer(cloudsim.Write, 1, reply)
-		rig.apply(ruleSetConfig(fmt.Sprint("a=", 100+i)), 1)
+		rig.apply(configOf(fmt.Sprint("a=", 100+i)), 1)
 	}
-	for _, reply := range ruleSetRecorded(t, http.StatusNotFound) {
+	for _, reply := range recorded(t, http.StatusNotFound) {
 		remove := rig.answer(cloudsim.Read, cloudsim.Always, reply)
 		if rig.finish(rig.plan(nil), 0); rig.State() != nil {
 			t.Errorf("the rule set is still in state after %s", reply.Body.JSON())
 		}
 		remove()
-		if err := rig.Import(t.Context(), ruleSetNSG); err != nil {
+		if err := rig.Import(t.Context(), nsgID); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,4 +1,4 @@
-package resources_test
+package nsgruleset_test
 
 import (
 	"fmt"
@@ -58,7 +58,7 @@ func trafficWantRules(t *testing.T, sim *cloudsim.Sim, want string) {
 	}
 }
 
-func TestNSGTrafficDiff(t *testing.T) {
+func TestTrafficDiff(t *testing.T) {
 	tf := trafficWorkspace(t)
 	lab := azure.Rule("lab", "Inbound", "Deny", 100, "22")
 	lab.Set("properties.sourceAddressPrefix", "10.9.0.0/16")
@@ -92,7 +92,7 @@ func TestNSGTrafficDiff(t *testing.T) {
 }
 
 // Terraform folds warnings whose titles are equal, which would hide what the later sets open.
-func TestNSGTrafficOfEachSetOnOneNSGIsShown(t *testing.T) {
+func TestTrafficOfEachSetOnOneNSGIsShown(t *testing.T) {
 	tf := trafficWorkspace(t)
 	var config string
 	var want []string
@@ -103,7 +103,7 @@ func TestNSGTrafficOfEachSetOnOneNSGIsShown(t *testing.T) {
 	tf.Config(config).Plan().Shows(want...)
 }
 
-func TestNSGTrafficDeadRule(t *testing.T) {
+func TestTrafficDeadRule(t *testing.T) {
 	tf := trafficWorkspace(t)
 	tf.Sim.Azure.PutRule(trafficNSG, azure.Rule("noTelnet", "Inbound", "Deny", 100, "23")).Must()
 	tf.Sim.Azure.PutRule(trafficNSG, azure.Rule("theirs", "Inbound", "Allow", 900, "23")).Must()
@@ -117,7 +117,7 @@ func TestNSGTrafficDeadRule(t *testing.T) {
 	tf.PlanEmpty().Shows(want...)
 }
 
-func TestNSGTrafficExpectationStopsAChange(t *testing.T) {
+func TestTrafficExpectationStopsAChange(t *testing.T) {
 	tf := trafficWorkspace(t)
 	vnet := trafficRule("vnet", 210, "Allow", "Tcp", "VirtualNetwork", "22")
 	tf.Config(trafficSet("it", trafficNoPublicSSH, trafficSSH, vnet)).Apply().Omits("Expectation")
@@ -137,7 +137,7 @@ func TestNSGTrafficExpectationStopsAChange(t *testing.T) {
 	trafficWantRules(t, tf.Sim, "ssh=200 vnet=210")
 }
 
-func TestNSGTrafficExpectationMeetsAnotherOwner(t *testing.T) {
+func TestTrafficExpectationMeetsAnotherOwner(t *testing.T) {
 	tf := trafficWorkspace(t)
 	before := trafficSet("it", trafficNoPublicSSH, trafficSSH)
 	tf.Config(before).Apply()
@@ -147,7 +147,7 @@ func TestNSGTrafficExpectationMeetsAnotherOwner(t *testing.T) {
 	tf.Sim.Intercept(cloudsim.Ours(cloudsim.Write), 1, cloudsim.Before(func() {
 		tf.Sim.Azure.PutRule(trafficNSG, azure.Rule("debug", "Inbound", "Allow", 100, "22")).Must()
 	}))
-	tf.ApplyFails().Shows(`Error: Expectation "no_public_ssh" fails`, "allowed by debug (priority 100)", "Nothing was written")
+	tf.ApplyFails().Shows(`Error: Expectation "no_public_ssh" fails`, "allowed by debug (priority 100)", "plan again")
 	tf.WantWrites(0)
 	trafficWantRules(t, tf.Sim, "debug=100 ssh=200")
 
@@ -156,7 +156,7 @@ func TestNSGTrafficExpectationMeetsAnotherOwner(t *testing.T) {
 	trafficWantRules(t, tf.Sim, "debug=100")
 }
 
-func TestNSGTrafficWithValuesUnknownAtPlan(t *testing.T) {
+func TestTrafficWithValuesUnknownAtPlan(t *testing.T) {
 	tf := trafficWorkspace(t)
 	config := func(source string) string {
 		return fmt.Sprintf("resource \"terraform_data\" \"source\" { input = %q }\n", source) +
@@ -169,7 +169,7 @@ func TestNSGTrafficWithValuesUnknownAtPlan(t *testing.T) {
 	trafficWantRules(t, tf.Sim, "ssh=200 denyRest=4000")
 }
 
-func TestNSGTrafficOfNSGsWhoseIDsAreUnknown(t *testing.T) {
+func TestTrafficOfNSGsWhoseIDsAreUnknown(t *testing.T) {
 	tf := trafficWorkspace(t)
 	config := fmt.Sprintf("resource \"terraform_data\" \"nsg\" { input = %q }\n", trafficNSG)
 	set := func(name, extra, source string) string {
@@ -192,7 +192,7 @@ func TestNSGTrafficOfNSGsWhoseIDsAreUnknown(t *testing.T) {
 	tf.WantWrites(0)
 }
 
-func TestNSGTrafficExpectationWithAMisspeltKey(t *testing.T) {
+func TestTrafficExpectationWithAMisspeltKey(t *testing.T) {
 	tf := trafficWorkspace(t)
 	tf.Config(trafficSet("it", strings.Replace(trafficNoPublicSSH, "destination_port", "destination_port_range", 1), trafficSSH))
 	tf.Exits(1, "validate").Shows(`Invalid expectation "no_public_ssh"`, "It has no destination_port.", "Check the spelling")

@@ -1,4 +1,4 @@
-package resources_test
+package nsgruleset_test
 
 import (
 	"fmt"
@@ -16,15 +16,15 @@ import (
 
 // In these tests the names of other owners' rules start with "x-".
 
-const ruleSetType = "inorder_azure_nsg_rule_set"
+const resourceType = "inorder_azure_nsg_rule_set"
 
 var (
-	ruleSetNSG   = azure.NSGID("master")
-	ruleSetGroup = azure.ID("Microsoft.Network/applicationSecurityGroups/Masters")
+	nsgID   = azure.NSGID("master")
+	groupID = azure.ID("Microsoft.Network/applicationSecurityGroups/Masters")
 )
 
-// ruleSetOddRule has a prefix that cannot be parsed and a field that no SDK knows.
-func ruleSetOddRule() core.Doc {
+// oddRule has a prefix that cannot be parsed and a field that no SDK knows.
+func oddRule() core.Doc {
 	rule := azure.Rule("x-odd", "Inbound", "Allow", 3000, "9")
 	rule.Set("properties.sourceAddressPrefix", "789")
 	rule.Set("properties.protocol", "TCP")
@@ -32,9 +32,9 @@ func ruleSetOddRule() core.Doc {
 	return rule
 }
 
-// ruleSetHolds checks the rules that are not other owners', in the order of evaluation.
-func ruleSetHolds(sim *cloudsim.Sim, want string) error {
-	all := strings.Fields(azure.Priorities(sim.Azure.Get(ruleSetNSG)))
+// checkHolds checks the rules that are not other owners', in the order of evaluation.
+func checkHolds(sim *cloudsim.Sim, want string) error {
+	all := strings.Fields(azure.Priorities(sim.Azure.Get(nsgID)))
 	ours := slices.DeleteFunc(all, func(word string) bool { return strings.HasPrefix(word, "x-") })
 	if got := strings.Join(ours, " "); got != want {
 		return fmt.Errorf("the NSG holds %q, want %q", got, want)
@@ -42,10 +42,10 @@ func ruleSetHolds(sim *cloudsim.Sim, want string) error {
 	return nil
 }
 
-// ruleSetKeptOthers checks that no write of ours, ever, touched anything but our rules.
-func ruleSetKeptOthers(sim *cloudsim.Sim) error {
+// keptOthers checks that no write of ours, ever, touched anything but our rules.
+func keptOthers(sim *cloudsim.Sim) error {
 	var before string
-	for _, commit := range sim.Azure.History(ruleSetNSG + "$") {
+	for _, commit := range sim.Azure.History(nsgID + "$") {
 		if commit.Doc == nil {
 			continue
 		}
@@ -70,8 +70,8 @@ func ruleSetKeptOthers(sim *cloudsim.Sim) error {
 	return nil
 }
 
-// ruleSetHCLBody is the same rule as azure.Rule, inbound and allowing.
-func ruleSetHCLBody(port, extra string) string {
+// hclBody is the same rule as azure.Rule, inbound and allowing.
+func hclBody(port, extra string) string {
 	return fmt.Sprintf(`{
 		direction = "Inbound", access = "Allow", protocol = "Tcp"
 		source_address_prefix = "*", source_port_range = "*"
@@ -81,12 +81,12 @@ func ruleSetHCLBody(port, extra string) string {
 	`, port, extra)
 }
 
-func ruleSetHCLRule(name, port, extra string) string {
-	return name + " = " + ruleSetHCLBody(port, extra)
+func hclRule(name, port, extra string) string {
+	return name + " = " + hclBody(port, extra)
 }
 
-// ruleSetRule is the same rule again, for the protocol.
-func ruleSetRule(port any) protocol.Config {
+// protocolRule is the same rule again, for the protocol.
+func protocolRule(port any) protocol.Config {
 	return protocol.Config{
 		"direction": "Inbound", "access": "Allow", "protocol": "Tcp",
 		"source_address_prefix": "*", "source_port_range": "*",
@@ -94,40 +94,40 @@ func ruleSetRule(port any) protocol.Config {
 	}
 }
 
-// ruleSetConfig reads rules for port 22: "name" has a place in order, and "name=150" only a number.
-func ruleSetConfig(words string) protocol.Config {
+// configOf reads rules for port 22: "name" has a place in order, and "name=150" only a number.
+func configOf(words string) protocol.Config {
 	rules, order := protocol.Config{}, []string{}
 	for word := range strings.FieldsSeq(words) {
 		name, number, numbered := strings.Cut(word, "=")
-		rule := ruleSetRule(22)
+		rule := protocolRule(22)
 		if rules[name] = rule; numbered {
 			rule["priority"], _ = strconv.Atoi(number)
 		} else {
 			order = append(order, name)
 		}
 	}
-	return protocol.Config{"network_security_group_id": ruleSetNSG, "rules": rules, "order": order}
+	return protocol.Config{"network_security_group_id": nsgID, "rules": rules, "order": order}
 }
 
-func ruleSetWith(config protocol.Config, name string, value any) protocol.Config {
+func with(config protocol.Config, name string, value any) protocol.Config {
 	config[name] = value
 	return config
 }
 
-// ruleSetRig is one rule set, driven through the protocol.
-type ruleSetRig struct {
+// rig is one rule set, driven through the protocol.
+type rig struct {
 	*protocol.Resource
 	sim *cloudsim.Sim
 	t   *testing.T
 }
 
-func newRuleSetRig(t *testing.T, existing ...core.Doc) ruleSetRig {
+func newRig(t *testing.T, existing ...core.Doc) rig {
 	sim := acctest.Sim(t)
 	sim.Azure.AddNSG("master", existing...)
-	return ruleSetRig{protocol.NewResource(sim, ruleSetType), sim, t}
+	return rig{protocol.NewResource(sim, resourceType), sim, t}
 }
 
-func (r ruleSetRig) plan(config protocol.Config) *protocol.Plan {
+func (r rig) plan(config protocol.Config) *protocol.Plan {
 	r.t.Helper()
 	r.sim.ForgetRequests()
 	plan, err := r.Plan(r.t.Context(), config)
@@ -138,7 +138,7 @@ func (r ruleSetRig) plan(config protocol.Config) *protocol.Plan {
 }
 
 // apply converges in the given number of writes, and checks that the next plan is empty.
-func (r ruleSetRig) apply(config protocol.Config, writes int) {
+func (r rig) apply(config protocol.Config, writes int) {
 	r.t.Helper()
 	r.finish(r.plan(config), writes)
 	if plan := r.plan(config.Known()); !plan.Empty() {
@@ -146,7 +146,7 @@ func (r ruleSetRig) apply(config protocol.Config, writes int) {
 	}
 }
 
-func (r ruleSetRig) finish(plan *protocol.Plan, writes int) {
+func (r rig) finish(plan *protocol.Plan, writes int) {
 	r.t.Helper()
 	if err := r.Apply(r.t.Context(), plan); err != nil {
 		r.t.Fatal(err)
@@ -156,19 +156,19 @@ func (r ruleSetRig) finish(plan *protocol.Plan, writes int) {
 	}
 }
 
-func (r ruleSetRig) holds(want string) {
+func (r rig) holds(want string) {
 	r.t.Helper()
-	if got := azure.Priorities(r.sim.Azure.Get(ruleSetNSG)); got != want {
+	if got := azure.Priorities(r.sim.Azure.Get(nsgID)); got != want {
 		r.t.Fatalf("the NSG holds %q, want %q", got, want)
 	}
 }
 
-func (r ruleSetRig) put(name string, priority int, port string) {
-	r.sim.Azure.PutRule(ruleSetNSG, azure.Rule(name, "Inbound", "Allow", priority, port)).Must()
+func (r rig) put(name string, priority int, port string) {
+	r.sim.Azure.PutRule(nsgID, azure.Rule(name, "Inbound", "Allow", priority, port)).Must()
 }
 
 // says checks the diagnostics of the last plan and apply.
-func (r ruleSetRig) says(phrases ...string) {
+func (r rig) says(phrases ...string) {
 	r.t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(r.Diagnostics.String(), phrase) {
@@ -177,7 +177,7 @@ func (r ruleSetRig) says(phrases ...string) {
 	}
 }
 
-func (r ruleSetRig) refuses(config protocol.Config, phrases ...string) {
+func (r rig) refuses(config protocol.Config, phrases ...string) {
 	r.t.Helper()
 	if _, err := r.Plan(r.t.Context(), config); err == nil {
 		r.t.Fatalf("the plan succeeded:\n%s", r.Diagnostics)
@@ -186,7 +186,7 @@ func (r ruleSetRig) refuses(config protocol.Config, phrases ...string) {
 }
 
 // stops checks that an apply fails without a write.
-func (r ruleSetRig) stops(plan *protocol.Plan, phrases ...string) {
+func (r rig) stops(plan *protocol.Plan, phrases ...string) {
 	r.t.Helper()
 	if err := r.Apply(r.t.Context(), plan); err == nil || len(r.sim.Writes()) > 0 {
 		r.t.Fatalf("the apply ended with %v after the writes %v", err, r.sim.Writes())

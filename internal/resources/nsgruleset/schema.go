@@ -1,16 +1,23 @@
-package resources
+package nsgruleset
 
 import (
-	"context"
 	"maps"
+	"slices"
+	"strings"
+	"time"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/cloud"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
-const nsgDescription = "Owns a set of rules in an Azure network security group (NSG). Any change to them, a swap or " +
+const parentAttribute = "network_security_group_id"
+
+const description = "Owns a set of rules in an Azure network security group (NSG). Any change to them, a swap or " +
 	"a renumbering included, is one conditional request that Azure validates as a whole. Tags and other owners' " +
 	"rules go back as they were read, so several rule sets can share an NSG.\n\n" +
 	"Declare the NSG with `azurerm_network_security_group` and no `security_rule` argument: with one, even an empty " +
@@ -20,18 +27,38 @@ const nsgDescription = "Owns a set of rules in an Azure network security group (
 	"each application security group that any rule of the NSG names. A `CanNotDelete` lock does not stop this " +
 	"resource from removing a rule."
 
-func (r *nsgRuleSet) Schema(ctx context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+func spec() kit.Spec {
+	return kit.Spec{
+		Name: "azure_nsg_rule_set", Description: description, Attributes: attributes(), Timeout: 30 * time.Minute,
+		Parent: kit.Parent{
+			Attribute: parentAttribute,
+			Description: "The id of the network security group. Naming another NSG moves the rules in place: " +
+				"they are written to the new one, then removed from the old.",
+			Parse: func(text string) (key, label string, err error) {
+				id, err := cloudid.ParseAzure(text, cloud.Type)
+				return id.Key(), id.Label(), err
+			},
+		},
+		Entries: kit.EntryKind{
+			Noun: "rules", Shared: true, KeyForm: "a rule's name",
+			ParseKey: func(name string) (string, error) { return plan.Key(strings.TrimSpace(name)), nil },
+		},
+		Outcome:    []string{"provisioning_state"},
+		ImportList: &kit.ImportList{Separator: "|"},
+	}
+}
+
+func attributes() map[string]schema.Attribute {
 	attributes := map[string]schema.Attribute{
-		"id":           schema.StringAttribute{Computed: true, MarkdownDescription: "The id of the NSG."},
-		nsgParent.name: nsgParent.attribute("Naming another NSG moves the rules in place: they are written to the new one, then removed from the old."),
+		"id": schema.StringAttribute{Computed: true, MarkdownDescription: "The id of the NSG."},
 		"rules": schema.MapNestedAttribute{
 			Required:     true,
-			NestedObject: nsgNested(nsgRuleAttributes()),
+			NestedObject: kit.NestedObject(ruleAttributes()),
 			MarkdownDescription: "The rules, by name, with the attributes of `azurerm_network_security_rule`. " +
 				"Each needs `direction`, `access`, `protocol`, and one form of addresses and one of ports for both source " +
 				"and destination. None has a default, because Terraform silently drops a misspelt key here. " +
 				"Letter case does not matter; `\"\"`, `[]` and `null` mean unset; a rule that is `null` is left out. " +
-				"An existing rule of the same name is adopted if it is identical and refused if not.",
+				"An existing rule of the same name is adopted if it is identical or listed in `adopt`, and refused if not.",
 		},
 		"order": schema.ListAttribute{
 			Optional: true, ElementType: types.StringType,
@@ -53,8 +80,9 @@ func (r *nsgRuleSet) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 			MarkdownDescription: "What to do with the NSG's other rules: `keep` (the default) or `delete`. `delete` removes " +
 				"only the rules that the plan shows leaving `other_rules`. It spares those that match `keep_name_prefixes` " +
 				"and those of Kubernetes, Databricks, SQL Managed Instance, Defender's just-in-time access and Azure " +
-				"Policy's `NRMS-Rule-`, but not those of another rule set. A set cannot be created with `delete` on an " +
-				"NSG that has rules to delete: import them first. Destroy removes only this set's rules.",
+				"Policy's `NRMS-Rule-`, and a plan that would delete another rule set's is refused. A set cannot be " +
+				"created with `delete` on an NSG that has rules to delete: create it with `keep` first. Destroy removes " +
+				"only this set's rules.",
 		},
 		"keep_name_prefixes": schema.ListAttribute{
 			Optional: true, ElementType: types.StringType,
@@ -68,7 +96,7 @@ func (r *nsgRuleSet) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		},
 		"other_rules": schema.MapNestedAttribute{
 			Computed: true,
-			NestedObject: nsgNested(map[string]schema.Attribute{
+			NestedObject: kit.NestedObject(map[string]schema.Attribute{
 				"direction": schema.StringAttribute{Computed: true, MarkdownDescription: "`Inbound` or `Outbound`."},
 				"priority":  schema.Int64Attribute{Computed: true, MarkdownDescription: "The rule's priority."},
 				"summary": schema.StringAttribute{
@@ -82,29 +110,19 @@ func (r *nsgRuleSet) Schema(ctx context.Context, _ resource.SchemaRequest, resp 
 		"provisioning_state": schema.StringAttribute{
 			Computed: true,
 			MarkdownDescription: "`Succeeded`, or `Failed` after an operation on the NSG has failed. Azure may then list " +
-				"rules that are not in effect, so the next apply writes them again. After an interrupted apply it can be " +
-				"`Updating` until the next refresh.",
+				"rules that are not in effect, so the next apply writes them again. After a failed apply it is null " +
+				"until the next refresh.",
 		},
 	}
-	maps.Copy(attributes, nsgTrafficAttributes())
-	resp.Schema = schema.Schema{
-		MarkdownDescription: nsgDescription,
-		Attributes:          attributes,
-		Blocks:              map[string]schema.Block{"timeouts": timeouts.Block(ctx, timeoutsOptions(nsgWriteTimeout))},
-	}
+	maps.Copy(attributes, analysisAttributes())
+	return attributes
 }
 
-// nsgNested states the object's own type. The framework would otherwise derive it again for every
-// value of every rule.
-func nsgNested(attributes map[string]schema.Attribute) schema.NestedAttributeObject {
-	object := schema.NestedAttributeObject{Attributes: attributes}
-	object.CustomType = object.Type()
-	return object
-}
+var ruleAttributeNames = slices.Sorted(maps.Keys(ruleAttributes()))
 
-// nsgRuleAttributes are all optional and have no validators: a wholly unknown rule breaks
-// Required, and nested validators take quadratic time. nsgrules checks them in one pass.
-func nsgRuleAttributes() map[string]schema.Attribute {
+// ruleAttributes are all optional and have no validators: a wholly unknown rule breaks
+// Required, and nested validators take quadratic time. The planner checks them in one pass.
+func ruleAttributes() map[string]schema.Attribute {
 	text := func(about string) schema.Attribute {
 		return schema.StringAttribute{Optional: true, MarkdownDescription: about}
 	}
@@ -127,8 +145,10 @@ func nsgRuleAttributes() map[string]schema.Attribute {
 			"those, one service tag, or `*` (also `Any`). A rule cannot mix IPv4 and IPv6.")
 		attributes[side+"_address_prefixes"] = list("The same as a list. Entries may repeat or overlap. " +
 			"A service tag must be the only entry.")
-		attributes[side+"_application_security_group_ids"] = list("Ids of application security groups, instead of addresses.")
-		attributes[side+"_port_range"] = text("A port, a range such as `8000-8080`, a comma list of those, or `*` (also `Any`).")
+		attributes[side+"_application_security_group_ids"] = list(
+			"Ids of application security groups, instead of addresses.")
+		attributes[side+"_port_range"] = text("A port, a range such as `8000-8080`, a comma list of those, " +
+			"or `*` (also `Any`).")
 		attributes[side+"_port_ranges"] = list("The same as a list. Entries may repeat or overlap.")
 	}
 	return attributes

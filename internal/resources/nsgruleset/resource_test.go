@@ -1,4 +1,4 @@
-package resources_test
+package nsgruleset_test
 
 import (
 	"fmt"
@@ -14,39 +14,39 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
 )
 
-// ruleSetBlock is ruleSetConfig as a resource block.
-func ruleSetBlock(label, words, extra string) string {
+// setBlock is configOf as a resource block.
+func setBlock(label, words, extra string) string {
 	var rules strings.Builder
 	var order []string
 	for word := range strings.FieldsSeq(words) {
 		if name, number, numbered := strings.Cut(word, "="); numbered {
-			rules.WriteString(ruleSetHCLRule(name, "22", "priority = "+number))
+			rules.WriteString(hclRule(name, "22", "priority = "+number))
 		} else {
-			rules.WriteString(ruleSetHCLRule(name, "22", ""))
+			rules.WriteString(hclRule(name, "22", ""))
 			order = append(order, fmt.Sprintf("%q", name))
 		}
 	}
 	return fmt.Sprintf("resource %q %q {\nnetwork_security_group_id = %q\norder = [%s]\nrules = {\n%s}\n%s\n}\n",
-		ruleSetType, label, ruleSetNSG, strings.Join(order, ", "), &rules, extra)
+		resourceType, label, nsgID, strings.Join(order, ", "), &rules, extra)
 }
 
-func ruleSetWant(t *testing.T, sim *cloudsim.Sim, want string) {
+func wantRules(t *testing.T, sim *cloudsim.Sim, want string) {
 	t.Helper()
-	if err := ruleSetHolds(sim, want); err != nil {
+	if err := checkHolds(sim, want); err != nil {
 		t.Fatal(err)
 	}
-	if err := ruleSetKeptOthers(sim); err != nil {
+	if err := keptOthers(sim); err != nil {
 		t.Fatal(err)
 	}
 }
 
-func TestNSGRuleSetReordersInOneWrite(t *testing.T) {
+func TestReordersInOneWrite(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
-	tf.Sim.Azure.AddNSG("master", ruleSetOddRule())
+	tf.Sim.Azure.AddNSG("master", oddRule())
 	apply := func(words []string) {
 		t.Helper()
-		tf.Config(ruleSetBlock("it", strings.Join(words, " "), "")).Apply()
+		tf.Config(setBlock("it", strings.Join(words, " "), "")).Apply()
 		tf.WantWrites(1)
 		if requests := tf.Sim.Requests(cloudsim.Ours(cloudsim.Read, cloudsim.Write)); len(requests) > 8 {
 			t.Errorf("plan and apply took %d requests: %v", len(requests), requests)
@@ -70,27 +70,27 @@ func TestNSGRuleSetReordersInOneWrite(t *testing.T) {
 	for _, edit := range []func(){func() {}, swap, func() { slices.Reverse(names) }} {
 		edit()
 		apply(numbered(1))
-		ruleSetWant(t, tf.Sim, strings.Join(numbered(1), " "))
+		wantRules(t, tf.Sim, strings.Join(numbered(1), " "))
 	}
 
-	tf.Config(ruleSetBlock("it", strings.Join(names, " "), "")).Apply()
+	tf.Config(setBlock("it", strings.Join(names, " "), "")).Apply()
 	tf.WantWrites(0)
 	names = slices.Insert(names, 0, "first")
 	apply(names)
-	ruleSetWant(t, tf.Sim, strings.Join(numbered(10), " "))
+	wantRules(t, tf.Sim, strings.Join(numbered(10), " "))
 	tf.PlanEmpty()
 
 	tf.Config("").Apply()
 	tf.WantWrites(1)
-	ruleSetWant(t, tf.Sim, "")
+	wantRules(t, tf.Sim, "")
 }
 
-func TestNSGRuleSetGetsThroughFaults(t *testing.T) {
+func TestGetsThroughFaults(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	sim, write := tf.Sim, cloudsim.Ours(cloudsim.Write)
-	sim.Azure.AddNSG("master", ruleSetOddRule())
-	rival := func() { sim.Azure.PutRule(ruleSetNSG, azure.Rule("x-rival", "Inbound", "Deny", 4000, "23")).Must() }
+	sim.Azure.AddNSG("master", oddRule())
+	rival := func() { sim.Azure.PutRule(nsgID, azure.Rule("x-rival", "Inbound", "Deny", 4000, "23")).Must() }
 	for i, test := range []struct {
 		name  string
 		fault cloudsim.Fault
@@ -105,7 +105,7 @@ func TestNSGRuleSetGetsThroughFaults(t *testing.T) {
 	} {
 		rules := fmt.Sprintf("a=%d", 100+i)
 		sim.Intercept(write, 1, test.fault)
-		tf.Config(ruleSetBlock("it", rules, "")).Apply()
+		tf.Config(setBlock("it", rules, "")).Apply()
 		var statuses []string
 		for _, request := range sim.Requests(write) {
 			statuses = append(statuses, fmt.Sprint(request.Status))
@@ -113,76 +113,77 @@ func TestNSGRuleSetGetsThroughFaults(t *testing.T) {
 		if got := strings.Join(statuses, " "); got != test.want {
 			t.Errorf("%s: the writes were answered %s, want %s", test.name, got, test.want)
 		}
-		ruleSetWant(t, sim, rules)
+		wantRules(t, sim, rules)
 	}
 	tf.PlanEmpty()
 }
 
-func TestNSGRuleSetsShareAnNSG(t *testing.T) {
+func TestSetsShareAnNSG(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
-	tf.Sim.Azure.AddNSG("master", ruleSetOddRule())
+	tf.Sim.Azure.AddNSG("master", oddRule())
 	var config string
 	var want []string
 	for i := range 8 {
 		low := 100 * (i + 1)
-		config += ruleSetBlock(fmt.Sprint("team", i), fmt.Sprintf("a%d b%[1]d", i),
+		config += setBlock(fmt.Sprint("team", i), fmt.Sprintf("a%d b%[1]d", i),
 			fmt.Sprintf("priority_range = { min = %d, max = %d }", low, low+99))
 		want = append(want, fmt.Sprintf("a%d=%d b%[1]d=%[3]d", i, low, low+10))
 	}
 	tf.Config(config).Apply()
 	tf.WantWrites(8)
-	ruleSetWant(t, tf.Sim, strings.Join(want, " "))
+	wantRules(t, tf.Sim, strings.Join(want, " "))
 
 	elsewhere := acctest.On(t, tf.Sim)
-	elsewhere.Config(ruleSetBlock("it", "z=2000", "")).Apply()
+	elsewhere.Config(setBlock("it", "z=2000", "")).Apply()
 	tf.PlanEmpty()
 	tf.Destroy()
-	ruleSetWant(t, tf.Sim, "z=2000")
+	wantRules(t, tf.Sim, "z=2000")
 }
 
-func TestNSGRuleMovesBetweenSets(t *testing.T) {
+func TestRuleMovesBetweenSets(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	tf.Sim.Azure.AddNSG("master")
 	// The second set always runs after the first, so the rule moves once with each of them first.
 	config := func(first, second string) string {
-		return ruleSetBlock("first", first, "priority_range = { min = 100, max = 199 }") +
-			ruleSetBlock("second", second, "priority_range = { min = 200, max = 299 }\ndepends_on = ["+ruleSetType+".first]")
+		const shared = "release = [\"m\"]\npriority_range = { min = %[1]d00, max = %[1]d99 }\n"
+		return setBlock("first", first, fmt.Sprintf(shared, 1)) +
+			setBlock("second", second, fmt.Sprintf(shared, 2)+"depends_on = ["+resourceType+".first]")
 	}
 	tf.Config(config("a m", "b")).Apply()
 	tf.Config(config("a", "b m")).Apply()
-	ruleSetWant(t, tf.Sim, "a=100 b=200 m=210")
+	wantRules(t, tf.Sim, "a=100 b=200 m=210")
 	tf.Config(config("a m", "b")).Apply().Shows("Adopting existing rules in rg/master: m")
-	ruleSetWant(t, tf.Sim, "a=100 m=110 b=200")
+	wantRules(t, tf.Sim, "a=100 m=110 b=200")
 	tf.PlanEmpty()
 }
 
-func TestNSGRuleSetFillsAnNSGThatIsReplacedInTheSameApply(t *testing.T) {
+func TestFillsAnNSGThatIsReplacedInTheSameApply(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	tf.Sim.Azure.AddNSG("master")
-	block := strings.Replace(ruleSetBlock("it", "a b", ""), ruleSetNSG, ruleSetNSG+"${local.later}", 1)
+	block := strings.Replace(setBlock("it", "a b", ""), nsgID, nsgID+"${local.later}", 1)
 	tf.Config(acctest.Later + block).Apply()
 	tf.Plan("-replace=terraform_data.later", "-out=saved")
-	tf.Sim.Azure.Vanish(ruleSetNSG)
+	tf.Sim.Azure.Vanish(nsgID)
 	tf.Sim.Azure.AddNSG("master")
 	tf.Apply("saved")
-	ruleSetWant(t, tf.Sim, "a=100 b=110")
+	wantRules(t, tf.Sim, "a=100 b=110")
 }
 
-func TestNSGRuleSetTakesAnUnknownRuleThatTurnsOutNull(t *testing.T) {
+func TestTakesAnUnknownRuleThatTurnsOutNull(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	tf.Sim.Azure.AddNSG("master")
-	tf.Config(acctest.Later + ruleSetBlock("it", "a b", "")).Apply()
-	tf.Config(acctest.Later + strings.Replace(ruleSetBlock("it", "a b", ""), "b = {", `b = local.later == "" ? null : {`, 1)).
-		Apply(ruleSetReplaceLater)
-	ruleSetWant(t, tf.Sim, "a=100")
+	tf.Config(acctest.Later + setBlock("it", "a b", "")).Apply()
+	tf.Config(acctest.Later + strings.Replace(setBlock("it", "a b", ""), "b = {", `b = local.later == "" ? null : {`, 1)).
+		Apply(replaceFlagLater)
+	wantRules(t, tf.Sim, "a=100")
 	tf.PlanEmpty()
 }
 
-func TestNSGRuleSetForBastion(t *testing.T) {
+func TestForBastion(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	tf.Sim.Azure.AddNSG("master")
@@ -200,7 +201,7 @@ func TestNSGRuleSetForBastion(t *testing.T) {
 			]
 		}
 		resource "inorder_azure_nsg_rule_set" "it" {
-			network_security_group_id = "` + ruleSetNSG + `"
+			network_security_group_id = "` + nsgID + `"
 			order = [for row in local.bastion : row[0]]
 			rules = { for row in local.bastion : row[0] => {
 				direction = row[1], access = "Allow", protocol = row[2]
@@ -212,7 +213,7 @@ func TestNSGRuleSetForBastion(t *testing.T) {
 	tf.PlanEmpty()
 
 	var got []string
-	for _, rule := range tf.Sim.Azure.Get(ruleSetNSG).List("properties.securityRules") {
+	for _, rule := range tf.Sim.Azure.Get(nsgID).List("properties.securityRules") {
 		p := rule.Obj("properties")
 		got = append(got, fmt.Sprint(p.Str("direction"), " ", p.Int("priority"), " ", p.Str("protocol"), " ", p.Str("sourceAddressPrefix"), " ",
 			p.Str("destinationAddressPrefix"), " ", p.Str("destinationPortRange"), strings.Join(p.Strings("destinationPortRanges"), ",")))
@@ -232,35 +233,35 @@ func TestNSGRuleSetForBastion(t *testing.T) {
 	}
 }
 
-func TestNSGRuleSetDeletesOnlyWhatThePlanShows(t *testing.T) {
+func TestDeletesOnlyWhatThePlanShows(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	inbound := func(name string, priority int) core.Doc { return azure.Rule(name, "Inbound", "Allow", priority, "80") }
 	const kept = "Microsoft.Databricks-workspaces_UseOnly_worker=300 Team-db=400 k8s-azure-lb_allow=500"
 	tf.Sim.Azure.AddNSG("master", inbound("stray", 200),
 		inbound("Microsoft.Databricks-workspaces_UseOnly_worker", 300), inbound("Team-db", 400), inbound("k8s-azure-lb_allow", 500))
-	strict := ruleSetBlock("it", "a", "unmanaged_rules = \"delete\"\nkeep_name_prefixes = [\"team-\"]")
+	strict := setBlock("it", "a", "unmanaged_rules = \"delete\"\nkeep_name_prefixes = [\"team-\"]")
 
-	tf.Config(strict).PlanFails().Shows("would delete stray,", "Import the NSG's rules first")
-	tf.Config(ruleSetBlock("it", "a", "")).Apply()
+	tf.Config(strict).PlanFails().Shows("would delete stray,", "Create the set with \"keep\"")
+	tf.Config(setBlock("it", "a", "")).Apply()
 	tf.Config(strict).Plan("-out=saved").Shows(`- "stray" = {`, "(3 unchanged elements hidden)")
-	tf.Sim.Azure.PutRule(ruleSetNSG, inbound("late", 600)).Must()
+	tf.Sim.Azure.PutRule(nsgID, inbound("late", 600)).Must()
 	tf.Apply("saved")
 	tf.WantWrites(1)
-	ruleSetWant(t, tf.Sim, "a=100 "+kept+" late=600")
+	wantRules(t, tf.Sim, "a=100 "+kept+" late=600")
 
 	tf.Plan().Shows(`- "late" = {`)
 	tf.Destroy()
-	ruleSetWant(t, tf.Sim, kept+" late=600")
+	wantRules(t, tf.Sim, kept+" late=600")
 }
 
-func TestNSGRuleSetImport(t *testing.T) {
+func TestImport(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	wide := azure.Rule("Wide", "Outbound", "Deny", 100, "")
 	for field, value := range (core.Doc{
 		"description": `say "${no}"`, "protocol": "UDP", "destinationPortRanges": []string{"53", "5000-5010"},
-		"sourceAddressPrefix": "", "sourceApplicationSecurityGroups": []core.Doc{{"id": ruleSetGroup}},
+		"sourceAddressPrefix": "", "sourceApplicationSecurityGroups": []core.Doc{{"id": groupID}},
 		"destinationAddressPrefix": "", "destinationAddressPrefixes": []string{"192.0.2.7/32"},
 	}) {
 		wide.Set("properties."+field, value)
@@ -271,7 +272,7 @@ func TestNSGRuleSetImport(t *testing.T) {
 	tf.Config(`
 		import {
 			to = inorder_azure_nsg_rule_set.it
-			id = "` + ruleSetNSG + `"
+			id = "` + nsgID + `"
 		}`).Plan("-generate-config-out=generated.tf").Shows("1 to import, 0 to add, 0 to change, 0 to destroy")
 	if generated := tf.Read("generated.tf"); !strings.Contains(generated, "Wide = {") || strings.Contains(generated, "k8s") {
 		t.Fatalf("the configuration should hold every rule but Kubernetes':\n%s", generated)
@@ -287,11 +288,11 @@ func TestNSGRuleSetImport(t *testing.T) {
 	byIdentity.Config(tf.Read("generated.tf") + `
 		import {
 			to       = inorder_azure_nsg_rule_set.it
-			identity = { network_security_group_id = lower("` + ruleSetNSG + `") }
+			identity = { network_security_group_id = lower("` + nsgID + `") }
 		}`).Plan().Shows("1 to import, 0 to add, 0 to change, 0 to destroy")
 }
 
-func TestNSGRuleSetPlanOfOnePortAmongAThousandRulesIsShort(t *testing.T) {
+func TestPlanOfOnePortAmongAThousandRulesIsShort(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	var rules []core.Doc
@@ -299,10 +300,10 @@ func TestNSGRuleSetPlanOfOnePortAmongAThousandRulesIsShort(t *testing.T) {
 		rules = append(rules, azure.Rule(fmt.Sprint("r", i), "Inbound", "Allow", 100+i, fmt.Sprint(1000+i)))
 	}
 	tf.Sim.Azure.AddNSG("master", rules...)
-	tf.Config(ruleSetBlock("it", "", "")).Exits(0, "import", ruleSetType+".it", ruleSetNSG)
+	tf.Config(setBlock("it", "", "")).Exits(0, "import", resourceType+".it", nsgID)
 	result := tf.Config(`
 		resource "inorder_azure_nsg_rule_set" "it" {
-			network_security_group_id = "`+ruleSetNSG+`"
+			network_security_group_id = "`+nsgID+`"
 			rules = { for i in range(1000) : "r${i}" => {
 				direction = "Inbound", access = "Allow", protocol = "Tcp", priority = 100 + i
 				source_address_prefix = "*", source_port_range = "*"
@@ -314,7 +315,7 @@ func TestNSGRuleSetPlanOfOnePortAmongAThousandRulesIsShort(t *testing.T) {
 	}
 }
 
-func TestNSGMarathonEditConflictsOnlyWithSeparateRules(t *testing.T) {
+func TestMarathonEditConflictsOnlyWithSeparateRules(t *testing.T) {
 	t.Parallel()
 	acctest.NeedPeers(t)
 	const rules = `
@@ -360,7 +361,7 @@ func TestNSGMarathonEditConflictsOnlyWithSeparateRules(t *testing.T) {
 		}
 	}))
 	stock.Config(after + separate).ApplyFails().Shows("SecurityRuleConflict")
-	if azure.FindRule(stock.Sim.Azure.Get(ruleSetNSG), "Marathon") != nil {
+	if azure.FindRule(stock.Sim.Azure.Get(nsgID), "Marathon") != nil {
 		t.Error("azurerm wrote Marathon after all")
 	}
 
@@ -368,10 +369,10 @@ func TestNSGMarathonEditConflictsOnlyWithSeparateRules(t *testing.T) {
 	tf.Sim.Azure.AddNSG("master")
 	together := `
 		resource "inorder_azure_nsg_rule_set" "it" {
-			network_security_group_id = "` + ruleSetNSG + `"
+			network_security_group_id = "` + nsgID + `"
 			rules = { for name, rule in local.present : name => {` + body("rule") + "} }\n}"
 	tf.Config(before + together).Apply()
 	tf.Config(after + together).Apply()
 	tf.WantWrites(1)
-	ruleSetWant(t, tf.Sim, "Marathon=150 allOtherInternalTraffric=160 allOtherTrafficOutboundRule=170")
+	wantRules(t, tf.Sim, "Marathon=150 allOtherInternalTraffric=160 allOtherTrafficOutboundRule=170")
 }

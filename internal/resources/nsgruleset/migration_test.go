@@ -1,10 +1,9 @@
-package resources_test
+package nsgruleset_test
 
 import (
 	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -60,7 +59,7 @@ func migrationRule(name, body string) string {
 
 func migrationFile(t *testing.T, name string) []byte {
 	t.Helper()
-	content, err := os.ReadFile(filepath.Join("..", "..", name))
+	content, err := os.ReadFile(acctest.RepoPath(t, name))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,7 +108,7 @@ func (g migrationGuide) follow(t *testing.T, tf *acctest.Terraform, handOver, ex
 	}
 }
 
-func TestNSGMigrationFromSeparateRules(t *testing.T) {
+func TestMigrationFromSeparateRules(t *testing.T) {
 	acctest.NeedPeers(t)
 	t.Parallel()
 	tf, guide := acctest.New(t), readMigrationGuide(t)
@@ -124,7 +123,7 @@ func TestNSGMigrationFromSeparateRules(t *testing.T) {
 	}
 }
 
-func TestNSGMigrationFromInlineRules(t *testing.T) {
+func TestMigrationFromInlineRules(t *testing.T) {
 	acctest.NeedPeers(t)
 	t.Parallel()
 	tf, guide := acctest.New(t), readMigrationGuide(t)
@@ -134,7 +133,7 @@ func TestNSGMigrationFromInlineRules(t *testing.T) {
 	trafficWantRules(t, tf.Sim, "ssh=100 denyRest=4000")
 }
 
-func TestNSGMigrationOfALaterRule(t *testing.T) {
+func TestMigrationOfALaterRule(t *testing.T) {
 	t.Parallel()
 	sim, r := trafficResource(t)
 	sim.Azure.PutRule(trafficNSG, azure.Rule("web", "Inbound", "Allow", 300, "443")).Must()
@@ -150,7 +149,7 @@ func TestNSGMigrationOfALaterRule(t *testing.T) {
 	trafficWantSaid(t, r, "Adopting existing rules in rg/master: web")
 }
 
-func TestNSGRulesFromCSVExample(t *testing.T) {
+func TestRulesFromCSVExample(t *testing.T) {
 	const folder = "examples/nsg-rules-from-csv/"
 	tf := trafficWorkspace(t)
 	sheet := migrationFile(t, folder+"rules.csv")
