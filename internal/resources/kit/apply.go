@@ -23,7 +23,7 @@ func (l *lifecycle[M]) Create(ctx context.Context, req resource.CreateRequest, r
 	}
 	ctx, cancel := context.WithTimeout(ctx, desired.values.Timeout("create", l.Timeout))
 	defer cancel()
-	l.releaseForDeposed(desired)
+	l.ledger.release(desired.parent, desired.release)
 	replaced := l.ledger.leftFor(desired)
 	state, ok := l.apply(ctx, replaced, desired, true, private, diags)
 	if !ok && state.IsNull() && replaced != nil {
@@ -66,6 +66,7 @@ func (l *lifecycle[M]) Delete(ctx context.Context, req resource.DeleteRequest, r
 	diags, private := &resp.Diagnostics, Private{store: resp.Private}
 	prior := l.decodeState(ValueOf(req.State.Raw), private)
 	successor := l.successor(prior, private)
+	deposed, _ := deposedNote.Get(private)
 	// A Delete that fails saves its private state, and a later destroy has no successor.
 	forgetPlanNotes(private)
 	ctx, cancel := context.WithTimeout(ctx, prior.values.Timeout("delete", l.Timeout))
@@ -74,8 +75,11 @@ func (l *lifecycle[M]) Delete(ctx context.Context, req resource.DeleteRequest, r
 		resp.State.Raw = l.handOver(ctx, prior, successor, private, diags).raw
 		return
 	}
+	kept := l.keptOnDelete(prior, successor)
 	removals := append([]Removal[M]{l.newRemoval(prior, successor)}, l.pendingByParent(l.pendingRemovals(prior))...)
-	l.remove(ctx, removals, l.keptOnDelete(prior, successor), private, diags)
+	l.remove(ctx, removals, func(e Entry) bool {
+		return kept(e) || deposed && l.ledger.isReleased(e.Parent, l.Entries.keyOf(e))
+	}, private, diags)
 }
 
 // keptOnDelete goes by the successor's release if there is one, as its plan has said.
@@ -84,8 +88,7 @@ func (l *lifecycle[M]) keptOnDelete(prior, successor *instance[M]) func(Entry) b
 		wanted, released := newEntrySet(successor.entries), l.released(successor)
 		return func(e Entry) bool { return wanted.has(e) || released(e) }
 	}
-	released := l.released(prior)
-	return func(e Entry) bool { return released(e) || l.ledger.isReleased(e.Parent, l.Entries.keyOf(e)) }
+	return l.released(prior)
 }
 
 // apply makes a change on the desired parent. Its state holds no unknown value, and after a failure
@@ -169,17 +172,15 @@ func (l *lifecycle[M]) remove(
 ) (left []Entry) {
 	for _, removal := range removals {
 		call, parents := l.newCall(private), []string{removal.Parent}
-		removal.Entries = filter(removal.Entries, func(e Entry) bool { return !kept(e) })
 		removal.Wanted = func(e Entry) bool { return kept(e) || l.ledger.isWanted(e) }
 		for _, e := range removal.Entries {
 			parents = append(parents, e.Parent)
 		}
-		if len(removal.Entries) == 0 {
-			continue
-		}
 		err := l.inTurn(ctx, parents, func() error {
-			removal.Entries = slices.DeleteFunc(removal.Entries, l.ledger.isWanted)
-			if len(removal.Entries) == 0 {
+			// A shared state with no entry may be that of a removal which the cloud shows but has not finished.
+			unfinished := l.Entries.Shared && len(removal.Entries) == 0
+			removal.Entries = slices.DeleteFunc(removal.Entries, removal.Wanted)
+			if len(removal.Entries) == 0 && !unfinished {
 				return nil
 			}
 			return l.resource.Remove(ctx, call, removal)

@@ -21,8 +21,8 @@ type ledger[M any] struct {
 	read map[string]*refreshedState[M]
 	// left holds the states of replaced instances whose entries await their Create.
 	left []leftState[M]
-	// released holds a parent and a key for each entry that a Create has released on behalf of
-	// the instance that it replaces under create_before_destroy.
+	// released holds a parent and a key for each entry that a Create has released. The instance
+	// that it replaces under create_before_destroy does not have that release in its own state.
 	released map[[2]string]bool
 	// turns holds a lock for the key of each parent.
 	turns map[string]chan struct{}
@@ -103,10 +103,12 @@ func (g *ledger[M]) isWanted(e Entry) bool {
 	return g.wanted.has(e)
 }
 
-func (g *ledger[M]) release(parent, key string) {
+func (g *ledger[M]) release(parent string, keys map[string]bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.released[[2]string{parent, key}] = true
+	for key := range keys {
+		g.released[[2]string{parent, key}] = true
+	}
 }
 
 func (g *ledger[M]) isReleased(parent, key string) bool {

@@ -29,7 +29,7 @@ func (l *lifecycle[M]) update(
 		removals = append(removals, l.newRemoval(prior, desired))
 	}
 	left := l.remove(ctx, removals, l.released(desired), private, diags)
-	return l.withPending(state, left), len(left) == 0
+	return l.withPending(state, left), !diags.HasError()
 }
 
 // pendingRemovals reads pending_removals. state may be nil.

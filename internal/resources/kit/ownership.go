@@ -70,24 +70,16 @@ func (l *lifecycle[M]) checkKeys(prior, desired *instance[M]) (found finding.Lis
 }
 
 // declare enters a plan in the ledger, and returns what is to be said of the entries that it leaves.
-// i is the configuration or, in a destroy, the state.
-func (l *lifecycle[M]) declare(call *Call, i *instance[M], leaving []Entry, why cause) finding.List {
-	return l.declareUnless(nil, call, i, leaving, why)
-}
-
-// declareUnless is declare for losses that void may later withdraw.
-func (l *lifecycle[M]) declareUnless(
-	void func() bool, call *Call, i *instance[M], leaving []Entry, why cause,
-) finding.List {
+// i is the configuration or, in a destroy, the state. Each loss is recorded in the form of like.
+func (l *lifecycle[M]) declare(call *Call, i *instance[M], leaving []Entry, like loss) finding.List {
 	wants := call.wants
-	if why != destroy {
+	if like.cause != destroy {
 		wants = slices.Concat(i.entries, wants)
 	}
 	own := newEntrySet(wants)
 	var losses []loss
 	var byResource, byProvider []Entry
 	for _, e := range slices.Concat(leaving, call.givesUp) {
-		sure := !own.mayHave(e)
 		switch {
 		case own.has(e):
 		case i.release[l.Entries.keyOf(e)]:
@@ -95,7 +87,8 @@ func (l *lifecycle[M]) declareUnless(
 		case l.providerReleases(e):
 			byProvider = append(byProvider, e)
 		default:
-			losses = append(losses, loss{Entry: e, cause: why, sure: sure, void: void})
+			like.Entry, like.sure = e, !own.mayHave(e)
+			losses = append(losses, like)
 		}
 	}
 	c := l.ledger.declare(wants, losses)

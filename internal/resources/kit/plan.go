@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -109,13 +110,11 @@ func (l *lifecycle[M]) planUpdate(
 		planned, change.Changing = l.withUnknownOutcome(planned), true
 	}
 	change.Planned = planned
-	l.review(ctx, call, change, l.momentOf(desired, private), diags)
-
-	leaving := l.leaving(prior, desired)
+	diags.Append(l.review(ctx, call, change, l.momentOf(desired, private))...)
 	if l.leavesParent(prior, desired) && (desired.parent != "" || l.Parent.IfChange == Replace) {
 		l.reviewRemoval(ctx, call, prior, desired, diags)
 	}
-	report(diags, onEdit, l.declare(call, desired, leaving, update))
+	report(diags, onEdit, l.declare(call, desired, l.leaving(prior, desired), loss{cause: update}))
 	l.noteUpdate(private, prior, desired)
 	return planned
 }
@@ -124,10 +123,11 @@ func (l *lifecycle[M]) planDestroy(ctx context.Context, prior *instance[M], priv
 	ctx, cancel := context.WithTimeout(ctx, prior.values.Timeout("read", ReadTimeout))
 	defer cancel()
 	forgetPlanNotes(private)
+	deposedNote.Set(private, l.provider.applying.Load())
 	l.ledger.planned(l.digest(prior.values))
 	call := l.newCall(private)
 	l.reviewRemoval(ctx, call, prior, nil, diags)
-	report(diags, onEdit, l.declare(call, prior, l.leaving(prior, nil), destroy))
+	report(diags, onEdit, l.declare(call, prior, l.leaving(prior, nil), loss{cause: destroy}))
 }
 
 // momentOf tells an edit from a configuration that is as it was last applied.
@@ -138,7 +138,9 @@ func (l *lifecycle[M]) momentOf(desired *instance[M], private Private) moment {
 	return onEdit
 }
 
-func (l *lifecycle[M]) review(ctx context.Context, call *Call, change Change[M], when moment, diags *diag.Diagnostics) {
+func (l *lifecycle[M]) review(
+	ctx context.Context, call *Call, change Change[M], when moment,
+) (diags diag.Diagnostics) {
 	if !change.Changing {
 		when = onUnchanged
 	}
@@ -148,9 +150,11 @@ func (l *lifecycle[M]) review(ctx context.Context, call *Call, change Change[M],
 			"Check %s. If this apply creates the object, refer to its id, so that it is created first.", l.Parent.Attribute)
 		err = nil
 	}
-	report(diags, when, call.found)
+	report(&diags, when, call.found)
 	call.found = nil
-	reportError(diags, when, "Could not check the change to "+labelOrUnknown(change.Label), err)
+	label := cmp.Or(change.Label, "an object whose id is not known yet")
+	reportError(&diags, when, "Could not check the change to "+label, err)
+	return diags
 }
 
 // reviewRemoval only warns of what the cloud shows: that may be gone when the apply gets there.
@@ -174,11 +178,4 @@ func (l *lifecycle[M]) reviewRemoval(
 	if !errors.Is(err, finding.ErrGone) {
 		reportError(diags, onUnchanged, "Could not check the removal from "+prior.label, err)
 	}
-}
-
-func labelOrUnknown(label string) string {
-	if label == "" {
-		return "an object whose id is not known yet"
-	}
-	return label
 }

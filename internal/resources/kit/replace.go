@@ -30,6 +30,8 @@ const (
 	// updateNote passes the keys of the entries that an update may drop to the create plan that
 	// Terraform makes next, if the update turns out to be a replacement.
 	updateNote Note[[]string] = "planned_update"
+	// deposedNote marks a destroy that was planned again during apply, as only a deposed object's is.
+	deposedNote Note[bool] = "planned_deposed"
 	// failedCreateNote marks a state that Terraform has tainted.
 	failedCreateNote Note[bool] = "create_failed"
 )
@@ -37,6 +39,7 @@ const (
 func forgetPlanNotes(private Private) {
 	successorNote.Clear(private)
 	updateNote.Clear(private)
+	deposedNote.Clear(private)
 }
 
 func (l *lifecycle[M]) noteUpdate(private Private, prior, desired *instance[M]) {
@@ -71,31 +74,46 @@ func (l *lifecycle[M]) planCreate(
 		return planned
 	}
 
-	change, when := l.newChange(call, nil, desired), onEdit
-	var leaving []Entry
-	why, void := update, func() bool { return false }
 	if old := l.ledger.predecessor(desired); old != nil {
-		leaving, void = l.leaving(old.instance, desired), func() bool { return old.planned }
-		if l.Entries.Shared {
-			change = l.newChange(call, old.instance, desired)
-		}
-		if old.applied == l.digest(desired.values) {
-			when = onUnchanged
-		}
-		if !old.createFailed {
-			why, change.Keeps = maybeTainted, keepingAlso(leaving, change.Keeps)
-		} else if l.Entries.Shared {
-			report(diags, onEdit, l.checkReplacement(keysOf(l.dropped(old.instance, desired)), desired))
-		}
+		l.reviewTainted(ctx, call, old, desired, planned, diags)
+		return planned
 	}
+	change := l.newChange(call, nil, desired)
 	change.Planned = planned
-	l.review(ctx, call, change, when, diags)
-	report(diags, onEdit, l.declareUnless(void, call, desired, leaving, why))
+	diags.Append(l.review(ctx, call, change, onEdit)...)
+	report(diags, onEdit, l.declare(call, desired, nil, loss{cause: update}))
 	return planned
 }
 
+// reviewTainted reviews a create that replaces old, or may.
+func (l *lifecycle[M]) reviewTainted(
+	ctx context.Context, call *Call, old *refreshedState[M], desired *instance[M], planned Value, diags *diag.Diagnostics,
+) {
+	change, when, leaving := l.newChange(call, nil, desired), onEdit, l.leaving(old.instance, desired)
+	if l.Entries.Shared {
+		change = l.newChange(call, old.instance, desired)
+	}
+	if old.applied == l.digest(desired.values) {
+		when = onUnchanged
+	}
+	change.Planned = planned
+	reviewed, why := l.review(ctx, call, change, when), maybeTainted
+	if old.createFailed {
+		why = update
+		report(diags, onEdit, l.checkReplacement(keysOf(l.dropped(old.instance, desired)), desired))
+	} else if reviewed.HasError() && len(leaving) > 0 {
+		// If old is being forgotten instead, its other entries stay.
+		change.Keeps = keepingAlso(leaving, change.Keeps)
+		if forgotten := l.review(ctx, call, change, when); !forgotten.HasError() {
+			reviewed = forgotten
+		}
+	}
+	diags.Append(reviewed...)
+	report(diags, onEdit, l.declare(call, desired, leaving, loss{cause: why, void: func() bool { return old.planned }}))
+}
+
 func (l *lifecycle[M]) checkReplacement(dropped []string, successor *instance[M]) (found finding.List) {
-	if len(dropped) > 0 && !l.complete(successor.values) {
+	if l.Entries.Shared && len(dropped) > 0 && !l.complete(successor.values) {
 		found.Addf(finding.Invalid, nil, "Cannot replace this resource without a gap: "+finding.Names(dropped),
 			"Terraform deletes the old instance before all values of the new one are known, so these %s could be "+
 				"missing for a while, or be left without an owner. Nothing has been written.\n\n"+
@@ -134,20 +152,6 @@ func (l *lifecycle[M]) handOver(
 		l.ledger.leave(l.decodeState(state, private), successor)
 	}
 	return state
-}
-
-// releaseForDeposed passes a new release on to the instance that this one may be replacing under
-// create_before_destroy, whose own state does not have it.
-func (l *lifecycle[M]) releaseForDeposed(desired *instance[M]) {
-	declared := map[string]bool{}
-	for _, e := range desired.entries {
-		declared[l.Entries.keyOf(e)] = true
-	}
-	for key := range desired.release {
-		if !declared[key] {
-			l.ledger.release(desired.parent, key)
-		}
-	}
 }
 
 // leftState is the last state of a replaced instance, with those of its entries that its successor declares.
@@ -212,8 +216,8 @@ func (g *ledger[M]) planned(digest string) bool {
 //
 // Terraform refreshes a tainted instance and then plans a create with no trace of it. So a state
 // that shares an entry with the create, and has had no plan of its own, is taken to be tainted. It
-// may instead be a moment from its plan, or be forgotten by a removed block. That is harmless: this
-// only shapes what the plan says, and the apply goes by what Delete has really left.
+// may instead be a moment from its plan, or be forgotten by a removed block, which OpenTofu
+// refreshes too. This only shapes what the plan says: the apply goes by what Delete has really left.
 func (g *ledger[M]) predecessor(desired *instance[M]) *refreshedState[M] {
 	g.mu.Lock()
 	defer g.mu.Unlock()

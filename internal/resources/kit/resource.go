@@ -53,7 +53,7 @@ type Resource[M any] interface {
 	Apply(ctx context.Context, call *Call, change Change[M]) (Value, error)
 
 	// ReviewRemoval and Remove are Review and Apply for entries that all leave a parent. They are
-	// not called unless there is an entry to remove.
+	// not called if every entry is to stay.
 	ReviewRemoval(ctx context.Context, call *Call, removal Removal[M]) error
 	Remove(ctx context.Context, call *Call, removal Removal[M]) error
 }

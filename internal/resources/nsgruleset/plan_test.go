@@ -102,7 +102,7 @@ func TestRefusesWhatTheNSGRulesOut(t *testing.T) {
 	rig.put("web", 300, "80")
 	rig.refuses(configOf("a=102 WEB=300"),
 		`Priority taken by another rule: rg/master a [AttributeName("rules").ElementKeyString("a").AttributeName("priority")]`,
-		`belongs to "x-held"`, "A different rule has this name", `adopt = ["web"]`, "import the rule")
+		`belongs to "x-held"`, "A different rule has this name", `adopt = ["web"]`)
 
 	rig.apply(configOf("a=100 b=101"), 1)
 	rig.refuses(configOf("a n b"), "No room for Inbound rules", `above is rule "x-held" at 102`)
