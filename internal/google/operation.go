@@ -31,7 +31,7 @@ func (c *Client) WaitCompute(ctx context.Context, target cloudid.Google, op *com
 		if err != nil {
 			return false, err
 		}
-		op = latest
+		*op = *latest
 		return op.Status == "DONE", nil
 	})
 	switch {
