@@ -50,7 +50,8 @@ func TestResumesFromEveryRequest(t *testing.T) {
 				at := cloudsim.Ours(cloudsim.Read, cloudsim.Write, cloudsim.Poll).Skip(skip)
 				err := rig.ApplyKilled(t.Context(), rig.plan(step.config), at, served)
 				if again := rig.Converge(t.Context(), step.config); again != nil || len(rig.sim.Writes()) != 1 {
-					t.Fatalf("request %d, served %t: after %v came %v, with the writes %v", skip+1, served, err, again, rig.sim.Writes())
+					t.Fatalf("request %d, served %t: after %v came %v, with the writes %v", skip+1, served, err, again,
+						rig.sim.Writes())
 				}
 				rig.holds(step.want)
 			}
@@ -65,7 +66,8 @@ func TestWaitsForAnotherOperation(t *testing.T) {
 	// Here a write of ours would cancel the rival's.
 	rig.sim.Azure.WhenBusy(azure.BusySupersede)
 	release := rig.sim.Azure.Hold("master")
-	rig.sim.Azure.Begin(http.MethodPut, nsgID+"/securityRules/x-slow", azure.Rule("x-slow", "Inbound", "Deny", 900, "23")).Must()
+	rig.sim.Azure.Begin(http.MethodPut, nsgID+"/securityRules/x-slow",
+		azure.Rule("x-slow", "Inbound", "Deny", 900, "23")).Must()
 
 	brief := with(configOf("a b"), "timeouts", protocol.Config{"update": "2s"})
 	rig.stops(rig.plan(brief), "Timed out waiting for", "rg/master")
@@ -169,11 +171,12 @@ func TestNeverWritesBlind(t *testing.T) {
 	for field, want := range map[string]string{"etag": "has no etag", "properties": "other than Azure answered"} {
 		rig := newRig(t, oddRule())
 		plan := rig.plan(configOf("a"))
-		rig.sim.Intercept(cloudsim.Ours(cloudsim.Read), cloudsim.Always, func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
-			reply := serve()
-			reply.Body.Delete(field)
-			return reply
-		})
+		rig.sim.Intercept(cloudsim.Ours(cloudsim.Read), cloudsim.Always,
+			func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
+				reply := serve()
+				reply.Body.Delete(field)
+				return reply
+			})
 		rig.stops(plan, want)
 	}
 }
@@ -190,7 +193,8 @@ func TestMovesToAnotherNSG(t *testing.T) {
 	// An id that is unknown and then the same, as from a deferred data source, removes nothing.
 	rig.apply(on(protocol.Later{Value: nsgID}), 0)
 
-	rig.sim.Intercept(cloudsim.Ours(cloudsim.Write).To("/spare"), 1, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
+	rig.sim.Intercept(cloudsim.Ours(cloudsim.Write).To("/spare"), 1,
+		cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
 	rig.stops(rig.plan(on(spare)), "Traffic changes in rg/master", "Traffic changes in rg/spare", "AuthorizationFailed")
 	rig.holds("a=100 b=110 x-odd=3000")
 

@@ -47,8 +47,8 @@ func analysisAttributes() map[string]schema.Attribute {
 		"virtual_network_prefixes": schema.ListAttribute{
 			Optional:    true,
 			ElementType: types.StringType,
-			MarkdownDescription: "Everything that the `VirtualNetwork` tag holds where this NSG applies: the network's address " +
-				"space, peered and on-premises networks, and the prefixes of user-defined routes. Azure's probe " +
+			MarkdownDescription: "Everything that the `VirtualNetwork` tag holds where this NSG applies: the network's " +
+				"address space, peered and on-premises networks, and the prefixes of user-defined routes. Azure's probe " +
 				"address is added. It replaces the assumption " +
 				"that the tag holds no public address, and lets plans say for certain what rules that use the tag do. Only " +
 				"the analysis reads it; nothing is sent to Azure.",

@@ -103,7 +103,8 @@ func (g migrationGuide) follow(t *testing.T, tf *acctest.Terraform, handOver, ex
 	step(ordered, tf.Apply, "0 to add, 1 to change, 0 to destroy")
 	step(ordered, tf.PlanEmpty)
 
-	if got := tf.State("inorder_azure_nsg_rule_set.master").Obj("priorities").JSON(); got != `{"denyRest":4000,"ssh":100}` {
+	got := tf.State("inorder_azure_nsg_rule_set.master").Obj("priorities").JSON()
+	if got != `{"denyRest":4000,"ssh":100}` {
 		t.Errorf("the rule set holds %s", got)
 	}
 }
@@ -112,7 +113,8 @@ func TestMigrationFromSeparateRules(t *testing.T) {
 	acctest.NeedPeers(t)
 	t.Parallel()
 	tf, guide := acctest.New(t), readMigrationGuide(t)
-	tf.Config(sandbox.Azurerm + migrationNSG("") + migrationRule("ssh", migrationSSH) + migrationRule("deny_rest", migrationDenyRest))
+	tf.Config(sandbox.Azurerm + migrationNSG("") + migrationRule("ssh", migrationSSH) + migrationRule("deny_rest",
+		migrationDenyRest))
 	tf.Apply("-parallelism=1")
 	tf.Sim.Azure.PutRule(trafficNSG, azure.Rule("theirs", "Inbound", "Allow", 500, "443")).Must()
 
@@ -127,7 +129,8 @@ func TestMigrationFromInlineRules(t *testing.T) {
 	acctest.NeedPeers(t)
 	t.Parallel()
 	tf, guide := acctest.New(t), readMigrationGuide(t)
-	tf.Config(sandbox.Azurerm + migrationNSG("security_rule {"+migrationSSH+"}\nsecurity_rule {"+migrationDenyRest+"}")).Apply()
+	inline := "security_rule {" + migrationSSH + "}\nsecurity_rule {" + migrationDenyRest + "}"
+	tf.Config(sandbox.Azurerm + migrationNSG(inline)).Apply()
 
 	guide.follow(t, tf, guide.fromInline, `unmanaged_rules = "delete"`)
 	trafficWantRules(t, tf.Sim, "ssh=100 denyRest=4000")
@@ -143,7 +146,8 @@ func TestMigrationOfALaterRule(t *testing.T) {
 	}
 	sim.ForgetRequests()
 	rules["web"] = trafficBody(300, "Allow", "*", "443")
-	if err := r.Converge(t.Context(), trafficConfig("", trafficObject{"rules": rules})); err != nil || len(sim.Writes()) > 0 {
+	if err := r.Converge(t.Context(), trafficConfig("",
+		trafficObject{"rules": rules})); err != nil || len(sim.Writes()) > 0 {
 		t.Errorf("the step ended with %v, after writes %v", err, sim.Writes())
 	}
 	trafficWantSaid(t, r, "Adopting existing rules in rg/master: web")
@@ -153,7 +157,8 @@ func TestRulesFromCSVExample(t *testing.T) {
 	const folder = "examples/nsg-rules-from-csv/"
 	tf := trafficWorkspace(t)
 	sheet := migrationFile(t, folder+"rules.csv")
-	if !bytes.HasPrefix(sheet, []byte("\uFEFF")) || bytes.Count(sheet, []byte("\r\n")) != bytes.Count(sheet, []byte("\n")) {
+	if !bytes.HasPrefix(sheet, []byte("\uFEFF")) || bytes.Count(sheet, []byte("\r\n")) != bytes.Count(sheet,
+		[]byte("\n")) {
 		t.Fatal("rules.csv has lost its byte order mark or its CRLF")
 	}
 	// The example names its provider itself.
@@ -165,7 +170,8 @@ func TestRulesFromCSVExample(t *testing.T) {
 	tf.WantWrites(1)
 
 	nsg := tf.Sim.Azure.Get(trafficNSG)
-	if got := azure.Priorities(nsg); !regexp.MustCompile(`^ssh=\d+ web=\d+ probes=\d+ denyRest=4000 noMail=\d+$`).MatchString(got) {
+	inOrder := regexp.MustCompile(`^ssh=\d+ web=\d+ probes=\d+ denyRest=4000 noMail=\d+$`)
+	if got := azure.Priorities(nsg); !inOrder.MatchString(got) {
 		t.Errorf("the NSG holds %s", got)
 	}
 	for _, want := range []struct{ rule, field, value string }{

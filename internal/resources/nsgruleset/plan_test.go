@@ -26,17 +26,24 @@ func TestSendsWhatAzureTakes(t *testing.T) {
 		{protocol.Config{"description": "Ünï <&> \"q\""}, "description", "Ünï <&> \"q\""},
 		{protocol.Config{"destination_port_range": "0-65535"}, "destinationPortRange", "*"},
 		{protocol.Config{"destination_port_range": "443, 80"}, "destinationPortRanges", []string{"80", "443"}},
-		{protocol.Config{"destination_port_range": "", "destination_port_ranges": []any{80, "80-90", nil}}, "destinationPortRange", "80-90"},
+		{
+			protocol.Config{"destination_port_range": "", "destination_port_ranges": []any{80, "80-90", nil}},
+			"destinationPortRange", "80-90",
+		},
 		{protocol.Config{"source_port_range": nil, "source_port_ranges": []string{"*"}}, "sourcePortRange", "*"},
 		{protocol.Config{"source_address_prefixes": []string{}}, "sourceAddressPrefix", "*"},
-		{protocol.Config{"source_address_prefix": "", "source_address_prefixes": []string{"internet"}}, "sourceAddressPrefix", "Internet"},
+		{
+			protocol.Config{"source_address_prefix": "", "source_address_prefixes": []string{"internet"}},
+			"sourceAddressPrefix", "Internet",
+		},
 		{protocol.Config{"source_address_prefix": "NewService.WestEurope"}, "sourceAddressPrefix", "NewService.WestEurope"},
 		{
 			protocol.Config{"source_address_prefix": "10.1.0.0/16, 192.0.2.7/32,10.0.0.0/8, 192.0.2.7"},
 			"sourceAddressPrefixes", []string{"10.0.0.0/8", "192.0.2.7"},
 		},
 		{
-			protocol.Config{"source_address_prefix": nil, "source_application_security_group_ids": []string{groupID, strings.ToUpper(groupID)}},
+			protocol.Config{"source_address_prefix": nil,
+				"source_application_security_group_ids": []string{groupID, strings.ToUpper(groupID)}},
 			"sourceApplicationSecurityGroups", []core.Doc{{"id": groupID}},
 		},
 	}
@@ -62,13 +69,15 @@ func TestRepairsEveryKindOfDrift(t *testing.T) {
 	rig.apply(config, 1)
 	for field, value := range (core.Doc{
 		"description": "edited", "direction": "Outbound", "access": "Deny", "protocol": "Udp", "priority": 201,
-		"sourceAddressPrefix": "789", "destinationAddressPrefix": "0.0.0.0/0", "sourcePortRange": "1-65535", "destinationPortRange": "23",
+		"sourceAddressPrefix": "789", "destinationAddressPrefix": "0.0.0.0/0", "sourcePortRange": "1-65535",
+		"destinationPortRange": "23",
 	}) {
 		rule := azure.Rule("b", "Inbound", "Allow", 200, "22")
 		rule.Set("properties."+field, value)
 		rig.sim.Azure.PutRule(nsgID, rule).Must()
 		rig.apply(config, 1)
-		if got := azure.FindRule(rig.sim.Azure.Get(nsgID), "b").Get("properties." + field); fmt.Sprint(got) == fmt.Sprint(value) {
+		got := azure.FindRule(rig.sim.Azure.Get(nsgID), "b").Get("properties." + field)
+		if fmt.Sprint(got) == fmt.Sprint(value) {
 			t.Errorf("%s is still %v", field, got)
 		}
 	}
@@ -101,7 +110,8 @@ func TestRefusesWhatTheNSGRulesOut(t *testing.T) {
 	rig.put("x-held", 102, "80")
 	rig.put("web", 300, "80")
 	rig.refuses(configOf("a=102 WEB=300"),
-		`Priority taken by another rule: rg/master a [AttributeName("rules").ElementKeyString("a").AttributeName("priority")]`,
+		`Priority taken by another rule: rg/master a `+
+			`[AttributeName("rules").ElementKeyString("a").AttributeName("priority")]`,
 		`belongs to "x-held"`, "A different rule has this name", `adopt = ["web"]`)
 
 	rig.apply(configOf("a=100 b=101"), 1)

@@ -36,7 +36,8 @@ func recorded(t *testing.T, statuses ...int) []core.Reply {
 }
 
 func (r rig) answer(kind cloudsim.Kind, times int, reply core.Reply) (remove func()) {
-	return r.sim.Intercept(cloudsim.Ours(kind), times, func(cloudsim.Request, func() core.Reply) core.Reply { return reply })
+	return r.sim.Intercept(cloudsim.Ours(kind), times,
+		func(cloudsim.Request, func() core.Reply) core.Reply { return reply })
 }
 
 func TestReadsRecordedRules(t *testing.T) {

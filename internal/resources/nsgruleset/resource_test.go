@@ -215,8 +215,10 @@ func TestForBastion(t *testing.T) {
 	var got []string
 	for _, rule := range tf.Sim.Azure.Get(nsgID).List("properties.securityRules") {
 		p := rule.Obj("properties")
-		got = append(got, fmt.Sprint(p.Str("direction"), " ", p.Int("priority"), " ", p.Str("protocol"), " ", p.Str("sourceAddressPrefix"), " ",
-			p.Str("destinationAddressPrefix"), " ", p.Str("destinationPortRange"), strings.Join(p.Strings("destinationPortRanges"), ",")))
+		got = append(got, fmt.Sprint(p.Str("direction"), " ", p.Int("priority"), " ", p.Str("protocol"), " ",
+			p.Str("sourceAddressPrefix"), " ",
+			p.Str("destinationAddressPrefix"), " ", p.Str("destinationPortRange"),
+			strings.Join(p.Strings("destinationPortRanges"), ",")))
 	}
 	slices.Sort(got)
 	if want := []string{
@@ -239,7 +241,8 @@ func TestDeletesOnlyWhatThePlanShows(t *testing.T) {
 	inbound := func(name string, priority int) core.Doc { return azure.Rule(name, "Inbound", "Allow", priority, "80") }
 	const kept = "Microsoft.Databricks-workspaces_UseOnly_worker=300 Team-db=400 k8s-azure-lb_allow=500"
 	tf.Sim.Azure.AddNSG("master", inbound("stray", 200),
-		inbound("Microsoft.Databricks-workspaces_UseOnly_worker", 300), inbound("Team-db", 400), inbound("k8s-azure-lb_allow", 500))
+		inbound("Microsoft.Databricks-workspaces_UseOnly_worker", 300), inbound("Team-db", 400),
+		inbound("k8s-azure-lb_allow", 500))
 	strict := setBlock("it", "a", "unmanaged_rules = \"delete\"\nkeep_name_prefixes = [\"team-\"]")
 
 	tf.Config(strict).PlanFails().Shows("would delete stray,", "Create the set with \"keep\"")
@@ -274,7 +277,8 @@ func TestImport(t *testing.T) {
 			to = inorder_azure_nsg_rule_set.it
 			id = "` + nsgID + `"
 		}`).Plan("-generate-config-out=generated.tf").Shows("1 to import, 0 to add, 0 to change, 0 to destroy")
-	if generated := tf.Read("generated.tf"); !strings.Contains(generated, "Wide = {") || strings.Contains(generated, "k8s") {
+	if generated := tf.Read("generated.tf"); !strings.Contains(generated, "Wide = {") || strings.Contains(generated,
+		"k8s") {
 		t.Fatalf("the configuration should hold every rule but Kubernetes':\n%s", generated)
 	}
 	tf.Apply()

@@ -65,10 +65,14 @@ func TestTrafficInput(t *testing.T) {
 		// refusals is empty if the plan must succeed.
 		refusals []string
 	}{
-		{name: "as people type it", extra: trafficExpect(trafficObject{"access": "deny ", "direction": "INBOUND", "protocol": "any",
-			"source": "internet, 192.0.2.7/32", "destination": "Any", "destination_port": "22, 3389,8000-8080"})},
+		{name: "as people type it", extra: trafficExpect(trafficObject{"access": "deny ", "direction": "INBOUND",
+			"protocol": "any",
+			"source":   "internet, 192.0.2.7/32", "destination": "Any", "destination_port": "22, 3389,8000-8080"})},
 		{name: "nothing", extra: trafficObject{"expect": trafficObject{"off": nil}, "virtual_network_prefixes": []any{}}},
-		{name: "blank prefixes are skipped", extra: trafficObject{"virtual_network_prefixes": []any{"", nil, "10.0.0.0/8, fd00::/8"}}},
+		{
+			name:  "blank prefixes are skipped",
+			extra: trafficObject{"virtual_network_prefixes": []any{"", nil, "10.0.0.0/8, fd00::/8"}},
+		},
 		{name: "every fault at once",
 			extra: trafficObject{
 				"expect": trafficObject{
@@ -78,15 +82,23 @@ func TestTrafficInput(t *testing.T) {
 				},
 				"virtual_network_prefixes": []any{"10.0.0.0/33", "Internet", "*"},
 			},
-			refusals: []string{`In access, "Block"`, `In direction, "In"`, `In protocol, "Gre"`, "write 10.0.0.0/8", "not the ID of an application",
-				`In destination_port, "ssh"`, "no source and no destination_port", `"10.0.0.0/33"`, `"Internet" is not an IP`, `"*" is not an IP`}},
+			refusals: []string{`In access, "Block"`, `In direction, "In"`, `In protocol, "Gre"`, "write 10.0.0.0/8",
+				"not the ID of an application",
+				`In destination_port, "ssh"`, "no source and no destination_port", `"10.0.0.0/33"`, `"Internet" is not an IP`,
+				`"*" is not an IP`}},
 		{name: "a port for Icmp", extra: trafficExpect(trafficObject{"protocol": "icmp", "destination_port": "0"}),
 			refusals: []string{`Icmp has no ports, but destination_port is 0. Write "*"`}},
 		{name: "no port for Icmp", extra: trafficExpect(trafficObject{"protocol": "icmp", "destination_port": "0-65535"})},
 		{name: "two families", extra: trafficExpect(trafficObject{"source": "192.0.2.0/24", "destination": "fd00::/8"}),
 			refusals: []string{"describes no traffic"}},
-		{name: "a group", extra: trafficExpect(trafficObject{"source": group}), refusals: []string{"cannot be proved", "members of group web"}},
-		{name: "a misspelt tag proves nothing", extra: trafficExpect(trafficObject{"source": "Intenet"}), refusals: []string{"members of Intenet"}},
+		{
+			name: "a group", extra: trafficExpect(trafficObject{"source": group}),
+			refusals: []string{"cannot be proved", "members of group web"},
+		},
+		{
+			name: "a misspelt tag proves nothing", extra: trafficExpect(trafficObject{"source": "Intenet"}),
+			refusals: []string{"members of Intenet"},
+		},
 		{name: "a private range may be in the network", extra: trafficExpect(trafficObject{"source": "172.16.0.0/12"}),
 			refusals: []string{"members of VirtualNetwork", "virtual_network_prefixes can say"}},
 		{name: "unless its prefixes say not", extra: trafficObject{"virtual_network_prefixes": []any{"10.0.0.0/16"},
@@ -149,10 +161,12 @@ func TestTrafficExpectationsAloneMakeNoWrite(t *testing.T) {
 		t.Fatal(err)
 	}
 	sim.ForgetRequests()
-	if _, err := r.Plan(t.Context(), trafficConfig("10.0.0.0/8", trafficExpect(trafficObject{"access": "Allow"}))); err == nil {
+	if _, err := r.Plan(t.Context(), trafficConfig("10.0.0.0/8",
+		trafficExpect(trafficObject{"access": "Allow"}))); err == nil {
 		t.Errorf("a new expectation that fails was accepted:\n%s", r.Diagnostics)
 	}
-	if err := r.Converge(t.Context(), trafficConfig("10.0.0.0/8", trafficExpect(nil))); err != nil || len(sim.Writes()) > 0 || len(r.Diagnostics) > 0 {
+	if err := r.Converge(t.Context(), trafficConfig("10.0.0.0/8",
+		trafficExpect(nil))); err != nil || len(sim.Writes()) > 0 || len(r.Diagnostics) > 0 {
 		t.Errorf("adding an expectation ended with %v, writes %v and:\n%s", err, sim.Writes(), r.Diagnostics)
 	}
 }
@@ -179,10 +193,12 @@ func TestTrafficOfBothNSGsWhenASetMoves(t *testing.T) {
 	if err := r.Converge(t.Context(), trafficConfig("192.0.2.7", nil)); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := r.Plan(t.Context(), trafficConfig("192.0.2.7", trafficObject{"network_security_group_id": sim.Azure.AddNSG("agents")})); err != nil {
+	if _, err := r.Plan(t.Context(), trafficConfig("192.0.2.7",
+		trafficObject{"network_security_group_id": sim.Azure.AddNSG("agents")})); err != nil {
 		t.Fatal(err)
 	}
-	trafficWantSaid(t, r, "Traffic changes in rg/master", "(DenyAllInBound; was ssh)", "Traffic changes in rg/agents", "(ssh; was DenyAllInBound)")
+	trafficWantSaid(t, r, "Traffic changes in rg/master", "(DenyAllInBound; was ssh)", "Traffic changes in rg/agents",
+		"(ssh; was DenyAllInBound)")
 }
 
 func TestTrafficLongListsAreCut(t *testing.T) {
@@ -196,5 +212,6 @@ func TestTrafficLongListsAreCut(t *testing.T) {
 	if _, err := r.Plan(t.Context(), trafficConfig("", trafficObject{"rules": rules})); err != nil {
 		t.Fatal(err)
 	}
-	trafficWantSaid(t, r, "(open19; was DenyAllInBound)\n  and 35 more newly allowed", "open49 (priority 149)\n  and 5 more")
+	trafficWantSaid(t, r, "(open19; was DenyAllInBound)\n  and 35 more newly allowed",
+		"open49 (priority 149)\n  and 5 more")
 }

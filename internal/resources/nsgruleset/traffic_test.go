@@ -85,7 +85,8 @@ func TestTrafficDiff(t *testing.T) {
 	trafficWantRules(t, tf.Sim, "lab=100 admin=250 denyRest=4090")
 
 	tf.Plan("-replace=inorder_azure_nsg_rule_set.it").Omits("Traffic")
-	tf.Config(trafficSet("it", "", renamed)).Plan("-replace=inorder_azure_nsg_rule_set.it").Shows("(AllowVnetInBound; was denyRest)")
+	tf.Config(trafficSet("it", "", renamed)).Plan("-replace=inorder_azure_nsg_rule_set.it").
+		Shows("(AllowVnetInBound; was denyRest)")
 	closing := "now denied: Inbound Tcp from 10.0.0.0/8 except 10.9.0.0/16 to * port 22 (DenyAllInBound; was admin)"
 	tf.Plan("-destroy").Shows("Traffic changes in rg/master", "(AllowVnetInBound; was denyRest)", closing)
 	tf.Config("").Plan().Shows(closing)
@@ -98,7 +99,8 @@ func TestTrafficOfEachSetOnOneNSGIsShown(t *testing.T) {
 	var want []string
 	for i, name := range []string{"a", "b", "c"} {
 		config += trafficSet(name, "", trafficRule(name, 100+i, "Allow", "Tcp", "Internet", fmt.Sprint(80+i)))
-		want = append(want, fmt.Sprintf("now allowed: Inbound Tcp from Internet to * port %d (%s; was DenyAllInBound)", 80+i, name))
+		want = append(want, fmt.Sprintf("now allowed: Inbound Tcp from Internet to * port %d (%s; was DenyAllInBound)", 80+i,
+			name))
 	}
 	tf.Config(config).Plan().Shows(want...)
 }
@@ -151,7 +153,8 @@ func TestTrafficExpectationMeetsAnotherOwner(t *testing.T) {
 	tf.WantWrites(0)
 	trafficWantRules(t, tf.Sim, "debug=100 ssh=200")
 
-	tf.Config(before).PlanEmpty().Shows(`Warning: Expectation "no_public_ssh" fails in rg/master`, "allowed by debug (priority 100)")
+	tf.Config(before).PlanEmpty().Shows(`Warning: Expectation "no_public_ssh" fails in rg/master`,
+		"allowed by debug (priority 100)")
 	tf.Destroy()
 	trafficWantRules(t, tf.Sim, "debug=100")
 }
@@ -160,12 +163,15 @@ func TestTrafficWithValuesUnknownAtPlan(t *testing.T) {
 	tf := trafficWorkspace(t)
 	config := func(source string) string {
 		return fmt.Sprintf("resource \"terraform_data\" \"source\" { input = %q }\n", source) +
-			trafficSet("it", trafficNoPublicSSH, trafficRule("ssh", 200, "Allow", "Tcp", "${terraform_data.source.output}", "22"), trafficDenyRest)
+			trafficSet("it", trafficNoPublicSSH,
+				trafficRule("ssh", 200, "Allow", "Tcp", "${terraform_data.source.output}", "22"), trafficDenyRest)
 	}
-	tf.Config(config("192.0.2.7")).ApplyFails().Shows("Warning: Traffic not yet known in rg/master", `Error: Expectation "no_public_ssh" fails`)
+	tf.Config(config("192.0.2.7")).ApplyFails().Shows("Warning: Traffic not yet known in rg/master",
+		`Error: Expectation "no_public_ssh" fails`)
 	tf.WantWrites(0)
 
-	tf.Config(config("10.0.0.7")).Apply().Shows("Traffic not yet known", "now allowed: Inbound Tcp from 10.0.0.7 to * port 22 (ssh; was DenyAllInBound)")
+	tf.Config(config("10.0.0.7")).Apply().Shows("Traffic not yet known",
+		"now allowed: Inbound Tcp from 10.0.0.7 to * port 22 (ssh; was DenyAllInBound)")
 	trafficWantRules(t, tf.Sim, "ssh=200 denyRest=4000")
 }
 
@@ -194,6 +200,8 @@ func TestTrafficOfNSGsWhoseIDsAreUnknown(t *testing.T) {
 
 func TestTrafficExpectationWithAMisspeltKey(t *testing.T) {
 	tf := trafficWorkspace(t)
-	tf.Config(trafficSet("it", strings.Replace(trafficNoPublicSSH, "destination_port", "destination_port_range", 1), trafficSSH))
-	tf.Exits(1, "validate").Shows(`Invalid expectation "no_public_ssh"`, "It has no destination_port.", "Check the spelling")
+	tf.Config(trafficSet("it", strings.Replace(trafficNoPublicSSH, "destination_port", "destination_port_range", 1),
+		trafficSSH))
+	tf.Exits(1, "validate").Shows(`Invalid expectation "no_public_ssh"`, "It has no destination_port.",
+		"Check the spelling")
 }

@@ -239,7 +239,8 @@ func checkExplanation(t *testing.T, seed uint64, detail string) {
 	t.Helper()
 	_, figures, _ := strings.Cut(detail, " need ")
 	var needed, from, to, open int
-	_, err := fmt.Sscanf(figures, "%d of the priorities from %d to %d, and those open to them number %d.", &needed, &from, &to, &open)
+	_, err := fmt.Sscanf(figures, "%d of the priorities from %d to %d, and those open to them number %d.", &needed, &from,
+		&to, &open)
 	if err != nil || needed <= open || strings.Contains(detail, `""`) {
 		t.Fatalf("seed %d: this explains nothing: %s", seed, detail)
 	}

@@ -48,16 +48,28 @@ func TestParseChecksEachRule(t *testing.T) {
 		{func(d *Draft) { d.Priority = 99 }, "a.priority: Priority out of range"},
 		{func(d *Draft) { d.Priority = 4097 }, "a.priority: Priority out of range"},
 		{func(d *Draft) { d.Priority, d.Pinned = 0, false }, "a.priority: Rule has no place"},
-		{func(d *Draft) { d.Access, d.Protocol = "", "Gre" }, "a.access: Missing rule attribute; a.protocol: Invalid protocol"},
+		{
+			func(d *Draft) { d.Access, d.Protocol = "", "Gre" },
+			"a.access: Missing rule attribute; a.protocol: Invalid protocol",
+		},
 		{
 			func(d *Draft) { d.Source = SideSpec{} },
 			"a.source_address_prefix: Missing rule attribute; a.source_port_range: Missing rule attribute",
 		},
 		{func(d *Draft) { d.Destination.PortRange = " , " }, "a.destination_port_range: Missing rule attribute"},
 		{func(d *Draft) { d.Destination.PortRange = "66600" }, "a.destination_port_range: Invalid destination_port_range"},
-		{func(d *Draft) { d.Destination.PortRanges = []string{"80"} }, "a.destination_port_ranges: Conflicting rule attributes"},
-		{func(d *Draft) { d.Source.Prefixes = []string{"10.0.0.0/8"} }, "a.source_address_prefixes: Conflicting rule attributes"},
-		{func(d *Draft) { d.Source.Groups = []string{testGroups + "a"} }, "a.source_application_security_group_ids: Conflicting rule attributes"},
+		{
+			func(d *Draft) { d.Destination.PortRanges = []string{"80"} },
+			"a.destination_port_ranges: Conflicting rule attributes",
+		},
+		{
+			func(d *Draft) { d.Source.Prefixes = []string{"10.0.0.0/8"} },
+			"a.source_address_prefixes: Conflicting rule attributes",
+		},
+		{
+			func(d *Draft) { d.Source.Groups = []string{testGroups + "a"} },
+			"a.source_application_security_group_ids: Conflicting rule attributes",
+		},
 		{
 			func(d *Draft) { d.Source.Prefix, d.Source.Groups = "", []string{"web"} },
 			"a.source_application_security_group_ids: Invalid source_application_security_group_ids",

@@ -40,7 +40,10 @@ func TestMergeOfANewSet(t *testing.T) {
 		{"a taken number is refused", "x=100 out=110", "| a=100 b=110", "", "a.priority: Priority taken by another rule"},
 		{"a taken pin is refused", "x=200", "a b=200", "", "b.priority: Priority taken by another rule"},
 		{"delete cannot start among others", "x=200", "a", "delete", ".unmanaged_rules: The NSG already has other rules"},
-		{"delete can start among kept rules", "k8s-azure-lb_allow=500 a=100", "a", "delete", "adopt a, leave k8s-azure-lb_allow"},
+		{
+			"delete can start among kept rules", "k8s-azure-lb_allow=500 a=100", "a", "delete",
+			"adopt a, leave k8s-azure-lb_allow",
+		},
 	} {
 		config := configOf(test.desired)
 		config.Unmanaged = test.unmanaged
@@ -71,7 +74,10 @@ func TestMergeOfAnUpdate(t *testing.T) {
 		{name: "our rule was deleted", ours: "a=100 b=110", later: "a=100", desired: "a b n", want: "b." + stale},
 		{name: "all were deleted", ours: "a=100", later: " ", desired: "a", want: "a." + stale},
 		{name: "adopt overwrites", others: "m=100:80", desired: "m", adopted: "m", want: "write m=100"},
-		{name: "adopt stops at an edit", others: "m=100:80", later: "m=100:81", desired: "m", adopted: "m", want: "m." + stale},
+		{
+			name: "adopt stops at an edit", others: "m=100:80", later: "m=100:81", desired: "m", adopted: "m",
+			want: "m." + stale,
+		},
 		{name: "our write has landed", ours: "a=100 b=110", later: "a=100:80 n=110", desired: "a:80 n", want: "adopt n"},
 		{name: "a rule moves in", ours: "a=200", others: "m=100", desired: "a m", want: "write m=210, adopt m"},
 		{name: "a rule has moved out", ours: "a=100 m=110", desired: "a", spared: "m", want: "leave m"},
@@ -81,7 +87,10 @@ func TestMergeOfAnUpdate(t *testing.T) {
 			later: "x=100 Team-y=200 NRMS-Rule-101=300 z=400", desired: "a", unmanaged: "delete",
 			want: "write a=100, remove x, leave NRMS-Rule-101, leave Team-y, leave z",
 		},
-		{name: "delete stops at an edit", others: "x=100", later: "x=100:80", unmanaged: "delete", want: ".unmanaged_rules" + stale},
+		{
+			name: "delete stops at an edit", others: "x=100", later: "x=100:80", unmanaged: "delete",
+			want: ".unmanaged_rules" + stale,
+		},
 		{name: "delete may overwrite", others: "m=100:80", desired: "m", unmanaged: "delete", want: "write m=100"},
 		{
 			name: "delete does not overwrite a kept rule", others: "team-m=100:80", desired: "team-m", unmanaged: "delete",

@@ -87,7 +87,10 @@ func TestEqualComparesMeaning(t *testing.T) {
 		{SideSpec{PortRange: "80-82"}, SideSpec{PortRanges: []string{"82", "80"}}, false},
 		{SideSpec{Prefix: "10.0.0.0/24"}, SideSpec{Prefixes: []string{"10.0.0.128/25", "10.0.0.0/25"}}, true},
 		{SideSpec{Prefix: "NewTag"}, SideSpec{Prefixes: []string{"NEWTAG"}}, true},
-		{SideSpec{Groups: []string{testGroups + "a", testGroups + "b"}}, SideSpec{Groups: []string{testGroups + "B", testGroups + "A"}}, true},
+		{
+			SideSpec{Groups: []string{testGroups + "a", testGroups + "b"}},
+			SideSpec{Groups: []string{testGroups + "B", testGroups + "A"}}, true,
+		},
 		{SideSpec{Groups: []string{testGroups + "a"}}, SideSpec{Groups: []string{testGroups + "b"}}, false},
 		{SideSpec{Prefix: "*"}, SideSpec{Prefix: "0.0.0.0/0"}, false},
 		{SideSpec{Prefix: "789"}, SideSpec{Prefix: "790"}, false},
