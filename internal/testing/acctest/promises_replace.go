@@ -95,7 +95,7 @@ func (s Subject) unknownParent(t *testing.T) {
 	}
 
 	tf.Config(Later + s.block("it", s.UnknownParent))
-	if s.Keys != nil && !s.actsOnDestroy() {
+	if s.Entries != nil && s.Entries.ReleaseAndAdopt {
 		tf.PlanFails(s.replaceFlag()).Shows("without -replace")
 		s.taint(tf)
 		tf.ApplyFails().Shows("untaint")
