@@ -18,6 +18,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/google"
 	"github.com/inorder/terraform-provider-inorder/internal/resources"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
@@ -101,7 +102,7 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		nsgruleset.New,
 
-		resources.NewLBBindings,
+		lbbindings.New,
 
 		resources.NewVMRollout,
 

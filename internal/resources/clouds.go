@@ -23,10 +23,7 @@ type Clouds struct {
 	Azure  *azure.Client
 	Google *google.Client
 
-	handovers   handovers
-
-	// lbReplacements holds an *lbReplacements for the key of each load balancer.
-	lbReplacements sync.Map
+	handovers handovers
 }
 
 // configured gives a resource its clouds. They are nil during validation.

@@ -43,8 +43,8 @@ func (r *vmRollout) ImportState(ctx context.Context, req resource.ImportStateReq
 		return
 	}
 	ids, existing, err := r.readBehind(ctx, rule)
-	if err == nil {
-		rule, err = r.lbImportSpelling(ctx, req, rule)
+	if err == nil && req.ID == "" {
+		rule, err = r.clouds.Azure.LBSpelling(ctx, rule)
 	}
 	if err != nil {
 		addError(&resp.Diagnostics, "Could not import the members behind "+rule.Label(), err)

@@ -2,6 +2,7 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,13 +10,8 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
-	nicbindings "github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
-)
-
-// The types of a binding's targets, for cloudid.ParseAzure.
-const (
-	LBPoolType    = cloudid.LBType + "/backendAddressPools"
-	LBNATRuleType = cloudid.LBType + "/inboundNatRules"
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
 )
 
 // lbDocument is the part of a load balancer that bindings depend on. It is never written.
@@ -24,35 +20,35 @@ type lbDocument struct {
 	ID         string
 	SKU        struct{ Name string }
 	Properties struct {
-		FrontendIPConfigurations []lbFrontend
-		BackendAddressPools      []lbPool
-		LoadBalancingRules       []lbRule
-		InboundNatRules          []lbRule
+		FrontendIPConfigurations []frontend
+		BackendAddressPools      []backendPool
+		LoadBalancingRules       []rule
+		InboundNatRules          []rule
 	}
 }
 
-type lbFrontend struct {
-	Properties struct{ Subnet lbReference }
+type frontend struct {
+	Properties struct{ Subnet reference }
 }
 
-type lbReference struct{ ID string }
+type reference struct{ ID string }
 
-type lbPool struct {
+type backendPool struct {
 	ID         string
 	Properties struct {
-		BackendIPConfigurations      []lbReference
-		LoadBalancerBackendAddresses []lbAddress
+		BackendIPConfigurations      []reference
+		LoadBalancerBackendAddresses []address
 		SyncMode                     string
 	}
 }
 
-// lbAddress is a member of a pool. Those that are NICs are listed here too.
-type lbAddress struct {
-	Properties struct{ NetworkInterfaceIPConfiguration lbReference }
+// address is a member of a pool. Those that are NICs are listed here too.
+type address struct {
+	Properties struct{ NetworkInterfaceIPConfiguration reference }
 }
 
-// lbRule is a load-balancing rule or an inbound NAT rule.
-type lbRule struct {
+// rule is a load-balancing rule or an inbound NAT rule.
+type rule struct {
 	ID         string
 	Properties struct {
 		Protocol                 string
@@ -60,34 +56,54 @@ type lbRule struct {
 		EnableFloatingIP         bool
 		AllowBackendPortConflict bool
 		FrontendPortRangeStart   int
-		BackendAddressPool       lbReference
-		BackendAddressPools      []lbReference
-		BackendIPConfiguration   lbReference
+		BackendAddressPool       reference
+		BackendAddressPools      []reference
+		BackendIPConfiguration   reference
 	}
 }
 
-// ReadLBTargets reads a load balancer's pools and NAT rules.
-func ReadLBTargets(ctx context.Context, c *azure.Client, id cloudid.Azure) (nicbindings.LoadBalancer, error) {
+// ReadLoadBalancer reads a load balancer's pools and NAT rules.
+func ReadLoadBalancer(ctx context.Context, c *azure.Client, id cloudid.Azure) (plan.LoadBalancer, error) {
 	var doc lbDocument
 	if err := c.Get(ctx, azure.Request{ID: id}, &doc); err != nil {
-		return nicbindings.LoadBalancer{}, err
+		return plan.LoadBalancer{}, err
 	}
-	return nicbindings.LoadBalancer{ID: id.String(), Kind: doc.kind(), Targets: doc.targets()}, nil
+	return plan.LoadBalancer{ID: id.SpeltAs(doc.ID).String(), Kind: doc.kind(), Targets: doc.targets()}, nil
 }
 
-// ReadLBKinds reads the kinds of the other load balancers that could forbid a change. One that the
-// caller may not read is left out, and so left to Azure.
-func ReadLBKinds(ctx context.Context, c *azure.Client, existing nicbindings.Existing, change nicbindings.Change) (map[string]nicbindings.Kind, error) {
-	if existing.LoadBalancer.Kind == "" {
-		return nil, nil
+// Read reads what a change depends on, and with an error returns the part that it could read. id
+// is zero while it is unknown.
+func Read(ctx context.Context, c *azure.Client, id cloudid.Azure, change plan.Change) (plan.Existing, error) {
+	existing := plan.Existing{LoadBalancer: plan.LoadBalancer{ID: id.String()}}
+	var gone error
+	if id.String() != "" {
+		switch lb, err := ReadLoadBalancer(ctx, c, id); {
+		case err == nil:
+			existing.LoadBalancer = lb
+		case !azure.IsNotFound(err):
+			return existing, err
+		case change.Needs(id.String()):
+			gone = finding.ErrGone
+		}
 	}
-	kinds := map[string]nicbindings.Kind{}
-	for _, key := range nicbindings.Neighbours(existing, change) {
+	nics, err := ReadNICs(ctx, c, slices.Concat(change.Removable(existing.LoadBalancer), change.Desired))
+	if err != nil {
+		return existing, err
+	}
+	existing.NICs = nics
+	existing.Kinds, err = readKinds(ctx, c, plan.Neighbours(existing, change))
+	return existing, cmp.Or(err, gone)
+}
+
+// readKinds reads the kinds of other load balancers. One that the caller may not read is left to Azure.
+func readKinds(ctx context.Context, c *azure.Client, keys []string) (map[string]plan.Kind, error) {
+	kinds := map[string]plan.Kind{}
+	for _, key := range keys {
 		id, err := cloudid.ParseAzure(key, cloudid.LBType)
 		if err != nil {
 			return nil, err
 		}
-		lb, err := ReadLBTargets(ctx, c, id)
+		lb, err := ReadLoadBalancer(ctx, c, id)
 		if err != nil && !azure.IsNotFound(err) && !azure.HasCode(err, "AuthorizationFailed") {
 			return nil, fmt.Errorf("reading load balancer %s: %w", id.Label(), err)
 		}
@@ -98,21 +114,21 @@ func ReadLBKinds(ctx context.Context, c *azure.Client, existing nicbindings.Exis
 
 // kind goes by the frontends, which are all public or all private. Azure does not say how a gateway
 // load balancer counts.
-func (doc lbDocument) kind() nicbindings.Kind {
+func (doc lbDocument) kind() plan.Kind {
 	switch frontends := doc.Properties.FrontendIPConfigurations; {
 	case len(frontends) == 0 || strings.EqualFold(doc.SKU.Name, "Gateway"):
 		return ""
 	case frontends[0].Properties.Subnet.ID != "":
-		return nicbindings.Internal
+		return plan.Internal
 	}
-	return nicbindings.Public
+	return plan.Public
 }
 
-func (doc lbDocument) targets() map[string]nicbindings.Target {
-	targets := map[string]nicbindings.Target{}
+func (doc lbDocument) targets() map[string]plan.Target {
+	targets := map[string]plan.Target{}
 	rules := slices.Concat(doc.Properties.LoadBalancingRules, doc.Properties.InboundNatRules)
 	for _, pool := range doc.Properties.BackendAddressPools {
-		target := nicbindings.Target{ID: pool.ID, Indirect: pool.ipBased()}
+		target := plan.Target{ID: pool.ID, Indirect: pool.ipBased()}
 		for _, member := range pool.Properties.BackendIPConfigurations {
 			target.Members = append(target.Members, member.ID)
 		}
@@ -121,38 +137,38 @@ func (doc lbDocument) targets() map[string]nicbindings.Target {
 				target.Listeners = append(target.Listeners, rule.listeners()...)
 			}
 		}
-		targets[nicbindings.Fold(pool.ID)] = target
+		targets[plan.Fold(pool.ID)] = target
 	}
 	for _, rule := range doc.Properties.InboundNatRules {
-		target := nicbindings.Target{
+		target := plan.Target{
 			ID: rule.ID, Listeners: rule.listeners(),
 			Indirect: rule.Properties.FrontendPortRangeStart != 0 || rule.Properties.BackendAddressPool.ID != "",
 		}
 		if holder := rule.Properties.BackendIPConfiguration.ID; holder != "" {
 			target.Members = []string{holder}
 		}
-		targets[nicbindings.Fold(rule.ID)] = target
+		targets[plan.Fold(rule.ID)] = target
 	}
 	return targets
 }
 
-func (p lbPool) ipBased() bool {
-	byAddress := func(a lbAddress) bool { return a.Properties.NetworkInterfaceIPConfiguration.ID == "" }
+func (p backendPool) ipBased() bool {
+	byAddress := func(a address) bool { return a.Properties.NetworkInterfaceIPConfiguration.ID == "" }
 	return len(p.Properties.BackendIPConfigurations) == 0 &&
 		(p.Properties.SyncMode != "" || slices.ContainsFunc(p.Properties.LoadBalancerBackendAddresses, byAddress))
 }
 
-func (r lbRule) serves(poolID string) bool {
-	isPool := func(reference lbReference) bool { return strings.EqualFold(reference.ID, poolID) }
+func (r rule) serves(poolID string) bool {
+	isPool := func(pool reference) bool { return strings.EqualFold(pool.ID, poolID) }
 	return isPool(r.Properties.BackendAddressPool) || slices.ContainsFunc(r.Properties.BackendAddressPools, isPool)
 }
 
 // listeners returns the backend port that the rule needs for itself. With floating IP, traffic
 // keeps the frontend's address, so the port can be shared. Port 0 stands for all ports.
-func (r lbRule) listeners() []nicbindings.Listener {
+func (r rule) listeners() []plan.Listener {
 	p := r.Properties
 	if p.EnableFloatingIP || p.AllowBackendPortConflict || p.BackendPort == 0 {
 		return nil
 	}
-	return []nicbindings.Listener{{Rule: r.ID, Protocol: p.Protocol, Port: p.BackendPort}}
+	return []plan.Listener{{Rule: r.ID, Protocol: p.Protocol, Port: p.BackendPort}}
 }

@@ -6,168 +6,79 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
-
-// Change is an edit of the bindings that one resource owns.
-type Change struct {
-	// Owned is what the resource has made so far. Only these links are removed.
-	Owned   []Binding
-	Desired []Binding
-	// Spared reports a link that another resource has taken over. It may be nil.
-	Spared func(Link) bool
-	// Successor is what the resource's replacement was planned with. The links
-	// that it may need are left for it.
-	Successor []Binding
-}
-
-// removals returns the owned links that are to go, whether or not they exist.
-func (c Change) removals(existing Existing) []Link {
-	desired := setOf(existing.Links(c.Desired))
-	return slices.DeleteFunc(existing.Links(c.Owned), func(l Link) bool {
-		return desired[l] || c.Spared != nil && c.Spared(l) || existing.mayNeed(c.Successor, l)
-	})
-}
-
-// Field is the part of a binding that a Problem is about.
-type Field int
-
-// The parts of a binding.
-const (
-	FieldNIC Field = iota
-	FieldIPConfiguration
-	FieldPools
-	FieldNATRules
-)
-
-// Problem is a reason not to write.
-type Problem struct {
-	// Key names the binding. Index is the position in a list field.
-	Key   string
-	Field Field
-	Index int
-	// Missing marks something that does not exist, but may by the time of the write.
-	Missing bool
-	Title   string
-	Detail  string
-}
 
 // mention is one known id in one of a binding's lists.
 type mention struct {
-	key   string
-	field Field
-	index int
-	id    string
+	at finding.Path
+	id string
 }
 
 func (b Binding) mentions() []mention {
 	var mentions []mention
 	for i, id := range b.Pools {
-		mentions = append(mentions, mention{b.Key, FieldPools, i, id})
+		mentions = append(mentions, mention{At(b.Key, PoolsAttribute).Index(i), id})
 	}
 	for i, id := range b.NATRules {
-		mentions = append(mentions, mention{b.Key, FieldNATRules, i, id})
+		mentions = append(mentions, mention{At(b.Key, NATRulesAttribute).Index(i), id})
 	}
 	return slices.DeleteFunc(mentions, func(m mention) bool { return m.id == "" })
 }
 
 func (m mention) String() string {
-	if m.field == FieldNATRules {
+	if isNATRule(m.id) {
 		return "NAT rule " + path.Base(m.id)
 	}
 	return "Pool " + path.Base(m.id)
 }
 
-// problem completes the title, which opens with the pool or rule.
-func (m mention) problem(title, format string, args ...any) Problem {
-	return Problem{Key: m.key, Field: m.field, Index: m.index, Title: m.String() + " " + title, Detail: fmt.Sprintf(format, args...)}
-}
-
-// Check returns what stands in the way of a change, at most one problem for each
+// Check returns what stands in the way of a change, at most one finding for each
 // value. It gives values that are not known yet the benefit of the doubt.
-func Check(existing Existing, change Change) []Problem {
-	problems := checkBindings(existing.LoadBalancer.ID, change.Desired)
-	for _, found := range checkExisting(existing, change) {
-		if !slices.ContainsFunc(problems, func(p Problem) bool { return p.Key == found.Key && p.Field == found.Field && p.Index == found.Index }) {
-			problems = append(problems, found)
+func Check(existing Existing, change Change) finding.List {
+	found := checkBindings(existing.LoadBalancer.ID, change.Desired)
+	for _, f := range checkExisting(existing, change) {
+		if !slices.ContainsFunc(found, func(other finding.Finding) bool { return slices.Equal(other.At, f.At) }) {
+			found = append(found, f)
 		}
 	}
-	return problems
+	return found
 }
 
 // checkBindings returns what is wrong with the bindings in themselves.
-func checkBindings(loadBalancerID string, desired []Binding) []Problem {
-	var problems []Problem
-	places := map[Place]string{}
-	rules := map[string]string{}
+func checkBindings(loadBalancerID string, desired []Binding) (found finding.List) {
+	places, rules := map[Place]string{}, map[string]string{}
 	for _, b := range desired {
 		place := Place{Fold(b.NIC), Fold(b.IPConfiguration)}
 		if other, taken := places[place]; taken && b.NIC != "" {
-			problems = append(problems, boundTwice(b, other))
+			found = append(found, givenTwice(finding.Invalid, b, other))
 		}
 		places[place] = b.Key
 
 		for _, m := range b.mentions() {
-			if loadBalancerID != "" && !strings.EqualFold(parentOf(m.id), loadBalancerID) {
-				problems = append(problems, m.problem("belongs to another load balancer",
+			switch other, taken := rules[Fold(m.id)]; {
+			case loadBalancerID != "" && LoadBalancerOf(m.id) != Fold(loadBalancerID):
+				found.Addf(finding.Invalid, m.at, m.String()+" belongs to another load balancer",
 					"It is part of %s, and this resource binds %s. Use one resource for each load balancer.",
-					parentOf(m.id), loadBalancerID))
+					parentOf(m.id), loadBalancerID)
+			case taken:
+				found.Addf(finding.Invalid, m.at, m.String()+" is given twice", "Binding %q already lists it, and a NAT "+
+					"rule forwards to one IP configuration. Give each a rule of its own.", other)
+			case isNATRule(m.id):
+				rules[Fold(m.id)] = b.Key
 			}
-			if m.field != FieldNATRules {
-				continue
-			}
-			if other, taken := rules[Fold(m.id)]; taken {
-				problems = append(problems, m.problem("is given twice",
-					"Binding %q already lists it, and a NAT rule forwards to one IP configuration. Give each a rule of its own.", other))
-				continue
-			}
-			rules[Fold(m.id)] = b.Key
 		}
 	}
-	return problems
+	return found
 }
 
-func boundTwice(b Binding, other string) Problem {
-	return Problem{
-		Key: b.Key, Field: FieldNIC,
-		Title: fmt.Sprintf("NIC %s is given twice", path.Base(b.NIC)),
-		Detail: fmt.Sprintf("Bindings %q and %q name the same IP configuration of it. Merge their lists, or correct the NIC or the IP configuration of one.",
-			other, b.Key),
+func givenTwice(kind finding.Kind, b Binding, other string) finding.Finding {
+	return finding.Finding{
+		Kind: kind, At: At(b.Key, NICAttribute), Title: fmt.Sprintf("NIC %s is given twice", path.Base(b.NIC)),
+		Detail: fmt.Sprintf("Bindings %q and %q name the same IP configuration of it. "+
+			"Merge their lists, or correct the NIC or the IP configuration of one.", other, b.Key),
 	}
-}
-
-func checkExisting(existing Existing, change Change) []Problem {
-	c := checker{
-		existing: existing,
-		members:  existing.members(),
-		removed:  setOf(change.removals(existing)),
-		desired:  setOf(existing.Links(change.Desired)),
-	}
-	var problems []Problem
-	places := map[Place]string{}
-	for _, b := range change.Desired {
-		place, found := existing.place(b)
-		switch other, taken := places[place]; {
-		case found && taken:
-			problems = append(problems, boundTwice(b, other))
-		case found:
-			places[place] = b.Key
-			problems = append(problems, c.secondLoadBalancer(b)...)
-		case b.NIC != "":
-			problems = append(problems, c.missingPlace(b))
-		}
-
-		beside := slices.DeleteFunc(existing.targetsAt(place), func(id string) bool { return c.removed[Link{place, id}] })
-		for _, m := range b.mentions() {
-			if slices.Contains(beside, Fold(m.id)) {
-				continue
-			}
-			if problem, ok := c.newLink(b, m, beside); ok {
-				problems = append(problems, problem)
-			}
-			beside = append(beside, Fold(m.id))
-		}
-	}
-	return problems
 }
 
 type checker struct {
@@ -175,16 +86,46 @@ type checker struct {
 	members  map[string]set[Place]
 	removed  set[Link]
 	desired  set[Link]
+	found    finding.List
 }
 
-func (c checker) missingPlace(b Binding) Problem {
-	nic, found := c.existing.NICs[Fold(b.NIC)]
-	if !found {
-		return Problem{
-			Key: b.Key, Field: FieldNIC, Missing: true,
-			Title:  fmt.Sprintf("NIC %s does not exist", path.Base(b.NIC)),
-			Detail: fmt.Sprintf("Azure has no %s. Create it first, or correct the id.", b.NIC),
+func checkExisting(existing Existing, change Change) finding.List {
+	c := &checker{
+		existing: existing,
+		members:  existing.members(),
+		removed:  setOf(change.removals(existing)),
+		desired:  setOf(existing.Links(change.Desired)),
+	}
+	places := map[Place]string{}
+	for _, b := range change.Desired {
+		place, exists := existing.place(b)
+		switch other, taken := places[place]; {
+		case exists && taken:
+			c.found = append(c.found, givenTwice(finding.Conflict, b, other))
+		case exists:
+			places[place] = b.Key
+			c.secondLoadBalancer(b)
+		case b.NIC != "":
+			c.missingPlace(b)
 		}
+
+		beside := slices.DeleteFunc(existing.targetsAt(place), func(id string) bool { return c.removed[Link{place, id}] })
+		for _, m := range b.mentions() {
+			if !slices.Contains(beside, Fold(m.id)) {
+				c.newLink(b, m, beside)
+				beside = append(beside, Fold(m.id))
+			}
+		}
+	}
+	return c.found
+}
+
+func (c *checker) missingPlace(b Binding) {
+	nic, exists := c.existing.NICs[Fold(b.NIC)]
+	if !exists {
+		c.found.Addf(finding.Missing, At(b.Key, NICAttribute), "NIC "+path.Base(b.NIC)+" does not exist",
+			"Azure has no %s. Create it first, or correct the id.", b.NIC)
+		return
 	}
 	var names []string
 	for _, config := range nic.IPConfigurations {
@@ -194,34 +135,32 @@ func (c checker) missingPlace(b Binding) Problem {
 	if b.IPConfiguration != "" {
 		what = fmt.Sprintf("IP configuration %q", b.IPConfiguration)
 	}
-	return Problem{
-		Key: b.Key, Field: FieldIPConfiguration, Missing: true,
-		Title:  fmt.Sprintf("NIC %s has no %s", path.Base(b.NIC), what),
-		Detail: fmt.Sprintf("It has %s. Name one of those, or add the IP configuration first.", strings.Join(names, ", ")),
-	}
+	c.found.Addf(finding.Missing, At(b.Key, IPConfigurationAttribute), "NIC "+path.Base(b.NIC)+" has no "+what,
+		"It has %s. Name one of those, or add the IP configuration first.", strings.Join(names, ", "))
 }
 
 // secondLoadBalancer checks that a NIC stays on no other load balancer of this
 // kind. That settles ports too, which clash only among rules of one kind.
-func (c checker) secondLoadBalancer(b Binding) []Problem {
+func (c *checker) secondLoadBalancer(b Binding) {
 	kind := c.existing.LoadBalancer.Kind
 	for _, other := range c.existing.neighbours(b, c.removed) {
-		if kind != "" && c.existing.Kinds[Fold(other)] == kind {
-			return []Problem{{
-				Key: b.Key, Field: FieldNIC,
-				Title: fmt.Sprintf("NIC %s is on another %s load balancer", path.Base(b.NIC), kind),
-				Detail: fmt.Sprintf("It is bound to %s, and Azure allows a NIC one public and one internal load balancer. "+
-					"Unbind it there and apply that first.", other),
-			}}
+		if c.existing.Kinds[Fold(other)] == kind {
+			c.found.Addf(finding.Conflict, At(b.Key, NICAttribute),
+				fmt.Sprintf("NIC %s is on another %s load balancer", path.Base(b.NIC), kind),
+				"It is bound to %s, and Azure allows a NIC one public and one internal load balancer. "+
+					"Unbind it there and apply that first. %s", other, ifReplaced)
 		}
 	}
-	return nil
 }
+
+// ifReplaced is needed because Terraform hides the old instance from a create that goes first.
+const ifReplaced = "If create_before_destroy is replacing the resource that has it, " +
+	"apply this change without the replacement."
 
 // neighbours returns the ids of the load balancers that a binding's NIC stays
 // on, if the binding is its first to this one.
 func (e Existing) neighbours(b Binding, removed set[Link]) []string {
-	if len(b.Pools)+len(b.NATRules) == 0 {
+	if len(b.Pools)+len(b.NATRules) == 0 || e.LoadBalancer.Kind == "" {
 		return nil
 	}
 	var ids []string
@@ -250,43 +189,41 @@ func Neighbours(existing Existing, change Change) []string {
 }
 
 // newLink checks a link that is to be made beside the given targets.
-func (c checker) newLink(b Binding, m mention, beside []string) (Problem, bool) {
+func (c *checker) newLink(b Binding, m mention, beside []string) {
 	lb := c.existing.LoadBalancer
-	target, found := lb.Targets[Fold(m.id)]
-	switch {
+	target, exists := lb.Targets[Fold(m.id)]
+	switch holder, held := c.holder(b, m); {
 	case lb.Targets == nil:
-		return Problem{}, false
-	case !found:
-		problem := m.problem("does not exist", "Load balancer %s does not have it. Create it first, or correct the id.", path.Base(lb.ID))
-		problem.Missing = true
-		return problem, true
-	case target.Indirect && m.field == FieldPools:
-		return m.problem("is IP-based", "It takes addresses, and a pool cannot hold both addresses and NICs. Use a pool that has no addresses."), true
+	case !exists:
+		c.found.Addf(finding.Missing, m.at, m.String()+" does not exist",
+			"Load balancer %s does not have it. Create it first, or correct the id.", path.Base(lb.ID))
+	case target.Indirect && isNATRule(m.id):
+		c.found.Addf(finding.Conflict, m.at, m.String()+" has a port range", "Such a rule serves the members of its "+
+			"backend pool and is never bound to a NIC. Leave it out and list its pool instead.")
 	case target.Indirect:
-		return m.problem("has a port range", "Such a rule serves the members of its backend pool and is never bound to a NIC. Leave it out and list its pool instead."), true
-	}
-	if holder, held := c.holder(b, m); held {
-		return m.problem("is held by NIC "+c.existing.nicName(holder.NIC),
-			"It forwards to %s, a binding that this resource did not make and will not remove. Unbind it there first. "+
-				"If the binding should be this resource's, use a moved block or import the load balancer's bindings; "+
-				"if it is that of the instance being replaced, apply this change without the replacement.", holder.ID()), true
+		c.found.Addf(finding.Conflict, m.at, m.String()+" is IP-based",
+			"It takes addresses, and a pool cannot hold both addresses and NICs. Use a pool that has no addresses.")
+	case held:
+		c.found.Addf(finding.Conflict, m.at, m.String()+" is held by NIC "+c.existing.nicName(holder.NIC),
+			"It forwards to %s, a binding that this resource does not own or has released. To take the rule from "+
+				"there, also when another resource drops it in this apply, add:\n\n  adopt = [%q]", holder.ID(), b.Key)
 	}
 	for _, other := range beside {
 		if ours, theirs, clash := lb.clash(Fold(m.id), other); clash {
-			return m.problem(fmt.Sprintf("needs backend port %d, which is taken in binding %q", ours.Port, b.Key),
+			c.found.Addf(finding.Conflict, m.at,
+				fmt.Sprintf("%s needs backend port %d, which is taken in binding %q", m, ours.Port, b.Key),
 				"Rules %s (%s) and %s (%s) would both forward to port %d of one IP configuration, which Azure refuses. "+
-					"Change the backend port of one, enable floating IP on it, or bind it to another IP configuration.",
-				path.Base(ours.Rule), ours.Protocol, path.Base(theirs.Rule), theirs.Protocol, ours.Port), true
+					"Change the backend port of one, enable floating IP on it, or bind it to another IP configuration. %s",
+				path.Base(ours.Rule), ours.Protocol, path.Base(theirs.Rule), theirs.Protocol, ours.Port, ifReplaced)
 		}
 	}
-	return Problem{}, false
 }
 
 // holder returns the place that has a NAT rule and is not going to release it.
 // A binding whose NIC is not known yet may turn out to be that place, and a
 // holder that is to keep the rule is reported as the rule being given twice.
-func (c checker) holder(b Binding, m mention) (Place, bool) {
-	if m.field != FieldNATRules || b.NIC == "" {
+func (c *checker) holder(b Binding, m mention) (Place, bool) {
+	if !isNATRule(m.id) || b.NIC == "" {
 		return Place{}, false
 	}
 	rule := Fold(m.id)
@@ -299,20 +236,5 @@ func (c checker) holder(b Binding, m mention) (Place, bool) {
 }
 
 func sortedPlaces(places set[Place]) []Place {
-	return slices.SortedFunc(maps.Keys(places), func(a, b Place) int { return compareLinks(Link{Place: a}, Link{Place: b}) })
-}
-
-// Adopted describes the desired links that exist though the resource does not
-// own them, one "NIC: target" each.
-func Adopted(existing Existing, change Change) []string {
-	owned := setOf(existing.Links(change.Owned))
-	return existing.describe(slices.DeleteFunc(existing.Links(change.Desired), func(l Link) bool { return owned[l] || !existing.Has(l) }))
-}
-
-func (e Existing) describe(links []Link) []string {
-	var lines []string
-	for _, l := range links {
-		lines = append(lines, e.nicName(l.NIC)+": "+e.targetName(l.Target))
-	}
-	return lines
+	return slices.SortedFunc(maps.Keys(places), func(a, b Place) int { return strings.Compare(a.ID(), b.ID()) })
 }

@@ -9,7 +9,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -18,7 +17,8 @@ import (
 // Existing is what was read from Azure.
 type Existing struct {
 	LoadBalancer LoadBalancer
-	// NICs holds those of the bindings' NICs that exist, by Fold of their id.
+	// NICs holds those of the bindings' NICs that exist, by Fold of their id. It
+	// is nil if they could not be read.
 	NICs map[string]NIC
 	// Kinds holds the kinds of the NICs' other load balancers by Fold of their
 	// id, as far as they matter and could be read.
@@ -88,8 +88,8 @@ type Binding struct {
 	NIC string
 	// IPConfiguration is a name, or empty for the primary.
 	IPConfiguration string
-	// FormerPrimary is the name that an empty IPConfiguration stood for when
-	// the links were made, if that is on record.
+	// FormerPrimary is the NIC's primary when the binding was last seen, if that
+	// is on record. An empty IPConfiguration stands for it.
 	FormerPrimary string
 	Pools         []string
 	NATRules      []string
@@ -122,11 +122,8 @@ func placeOf(ipConfigurationID string) Place {
 	return Place{NIC: strings.TrimSuffix(id, ipConfigurationsSegment+name), IPConfiguration: name}
 }
 
-// Key is the same text for every spelling of a link.
-func (l Link) Key() string { return l.ID() + "|" + l.Target }
-
-// LoadBalancer returns the folded id of the load balancer that the target is part of.
-func (l Link) LoadBalancer() string { return parentOf(l.Target) }
+// LoadBalancerOf returns the folded id of a target's load balancer, or "" for an unknown target.
+func LoadBalancerOf(target string) string { return strings.TrimPrefix(Fold(parentOf(target)), ".") }
 
 // IsNATRule tells a link to a NAT rule from a link to a pool.
 func (l Link) IsNATRule() bool { return isNATRule(l.Target) }
@@ -139,7 +136,8 @@ func isNATRule(id string) bool {
 func parentOf(id string) string { return path.Dir(path.Dir(id)) }
 
 func compareLinks(a, b Link) int {
-	return cmp.Or(cmp.Compare(a.NIC, b.NIC), cmp.Compare(a.IPConfiguration, b.IPConfiguration), cmp.Compare(a.Target, b.Target))
+	return cmp.Or(cmp.Compare(a.NIC, b.NIC), cmp.Compare(a.IPConfiguration, b.IPConfiguration),
+		cmp.Compare(a.Target, b.Target))
 }
 
 // Name returns the NIC's own name.
@@ -165,16 +163,29 @@ func (n NIC) ipConfiguration(name string) (IPConfiguration, bool) {
 	return IPConfiguration{}, false
 }
 
-// LoadBalancers returns, sorted, the folded ids of the load balancers that the
-// bindings refer to.
-func LoadBalancers(bindings []Binding) []string {
-	ids := set[string]{}
-	for _, b := range bindings {
-		for _, id := range b.targets() {
-			ids[Fold(parentOf(id))] = true
-		}
+// Equal reports whether two bindings are written alike.
+func (b Binding) Equal(other Binding) bool {
+	return b.Key == other.Key && b.NIC == other.NIC && b.IPConfiguration == other.IPConfiguration &&
+		slices.Equal(b.Pools, other.Pools) && slices.Equal(b.NATRules, other.NATRules)
+}
+
+// Without returns the binding less some of its targets.
+func (b Binding) Without(omit func(target string) bool) Binding {
+	b.Pools = slices.DeleteFunc(slices.Clone(b.Pools), omit)
+	b.NATRules = slices.DeleteFunc(slices.Clone(b.NATRules), omit)
+	return b
+}
+
+// with returns the binding with a target in the list of its kind.
+func (b Binding) with(id string) Binding {
+	switch {
+	case slices.ContainsFunc(b.targets(), func(listed string) bool { return strings.EqualFold(listed, id) }):
+	case isNATRule(id):
+		b.NATRules = append(slices.Clip(b.NATRules), id)
+	default:
+		b.Pools = append(slices.Clip(b.Pools), id)
 	}
-	return slices.Sorted(maps.Keys(ids))
+	return b
 }
 
 // targets returns the ids in both lists that are known.
@@ -194,6 +205,16 @@ func (e Existing) place(b Binding) (Place, bool) {
 	}
 	_, ok := nic.ipConfiguration(name)
 	return Place{NIC: Fold(b.NIC), IPConfiguration: Fold(name)}, ok
+}
+
+// PlaceID is the same text for every spelling of a binding's IP configuration,
+// or empty if that cannot be told.
+func (e Existing) PlaceID(b Binding) string {
+	name := cmp.Or(b.IPConfiguration, b.FormerPrimary, e.NICs[Fold(b.NIC)].Primary())
+	if b.NIC == "" || name == "" {
+		return ""
+	}
+	return Fold(Place{b.NIC, name}.ID())
 }
 
 // Links returns the links that the bindings stand for, sorted and without

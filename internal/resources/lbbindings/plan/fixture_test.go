@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"path"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 const (
@@ -116,12 +118,13 @@ func stepsText(steps []Step) string {
 	return strings.Join(lines, "\n")
 }
 
-func problemsText(problems []Problem) string {
+func findingsText(found finding.List) string {
+	short := strings.NewReplacer(`bindings["`, "", `"]`, "", NICAttribute, "nic", IPConfigurationAttribute, "name",
+		PoolsAttribute, "pools", NATRulesAttribute, "rules")
 	var lines []string
-	for _, p := range problems {
-		at := []string{"nic", "name", fmt.Sprintf("pools[%d]", p.Index), fmt.Sprintf("rules[%d]", p.Index)}[p.Field]
-		line := fmt.Sprintf("%s.%s: %s", p.Key, at, p.Title)
-		if p.Missing {
+	for _, f := range found {
+		line := short.Replace(f.At.String()) + ": " + f.Title
+		if f.Kind == finding.Missing {
 			line += " (yet)"
 		}
 		lines = append(lines, line)

@@ -80,7 +80,8 @@ func (o *ordering) next() (edit, bool) {
 			return e, true
 		}
 	}
-	if leavers := slices.DeleteFunc(slices.Clone(o.pending), func(e edit) bool { return o.awaited(e) == 0 || !o.ready(e) }); len(leavers) > 0 {
+	leavers := slices.DeleteFunc(slices.Clone(o.pending), func(e edit) bool { return o.awaited(e) == 0 || !o.ready(e) })
+	if len(leavers) > 0 {
 		choice := 0
 		if len(o.options) < len(o.choices) {
 			choice = o.choices[len(o.options)]
@@ -107,7 +108,12 @@ func (e edit) joins(pool string) bool {
 // Check has seen to those of the finished NIC.
 func (o *ordering) ready(e edit) bool {
 	return !slices.ContainsFunc(e.add, func(l Link) bool { return o.holder(l) != "" }) &&
-		!slices.ContainsFunc(e.remove, func(l Link) bool { return o.lastMember(l) && !e.joins(l.Target) })
+		o.emptied(e) < 0
+}
+
+// emptied returns the position of a removal that would empty an expecting pool, or -1.
+func (o *ordering) emptied(e edit) int {
+	return slices.IndexFunc(e.remove, func(l Link) bool { return o.lastMember(l) && !e.joins(l.Target) })
 }
 
 // holder returns the other NIC that has the rule that a link claims, if any.
@@ -183,7 +189,7 @@ func (o *ordering) waitsFor(e edit) edit {
 			return o.pendingFor(holder)
 		}
 	}
-	pool := e.remove[slices.IndexFunc(e.remove, func(l Link) bool { return o.lastMember(l) && !e.joins(l.Target) })].Target
+	pool := e.remove[o.emptied(e)].Target
 	return o.pending[slices.IndexFunc(o.pending, func(other edit) bool { return other.joins(pool) })]
 }
 
@@ -227,7 +233,9 @@ func (o *ordering) possiblePart(e edit) edit {
 // record appends a write to the plan and plays it through.
 func (o *ordering) record(write edit) {
 	position := len(o.steps)
-	step := Step{NIC: o.existing.NICs[write.nic].ID, Remove: write.remove, Add: write.add, Keepers: map[string][]Place{}}
+	step := Step{
+		NIC: o.existing.NICs[write.nic].ID, Remove: write.remove, Add: write.add, Keepers: map[string][]Place{},
+	}
 	after := set[int]{}
 	follow := func(positions map[string]int, key string) {
 		if earlier, ok := positions[key]; ok && earlier != position {
@@ -257,10 +265,7 @@ func (o *ordering) record(write edit) {
 	}
 	for _, l := range write.remove {
 		follow(o.firstJoin, l.Target)
-		if write.joins(l.Target) {
-			continue
-		}
-		if keepers := o.keepers(l.Target); len(keepers) > 0 {
+		if keepers := o.keepers(l.Target); len(keepers) > 0 && !write.joins(l.Target) {
 			step.Keepers[l.Target] = keepers
 		}
 	}

@@ -2,9 +2,12 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // Step is one write to one NIC.
@@ -43,7 +46,8 @@ func (s Step) String() string {
 // that the step counts on.
 func (s Step) Safe(lb LoadBalancer) bool {
 	for pool, keepers := range s.Keepers {
-		if !slices.ContainsFunc(lb.Targets[pool].Members, func(id string) bool { return slices.Contains(keepers, placeOf(id)) }) {
+		isKeeper := func(id string) bool { return slices.Contains(keepers, placeOf(id)) }
+		if !slices.ContainsFunc(lb.Targets[pool].Members, isKeeper) {
 			return false
 		}
 	}
@@ -51,22 +55,22 @@ func (s Step) Safe(lb LoadBalancer) bool {
 }
 
 // Plan returns the writes that make a change whose values are all known, or the
-// problems that forbid it. In any order and overlap that After allows:
+// findings that forbid it. In any order and overlap that After allows:
 //
-//   - only owned links are removed, and only desired links are added;
+//   - only removable links are removed, and only desired links are added;
 //   - a NAT rule is released before it is claimed;
 //   - a pool that has members before and after always has one;
 //   - no IP configuration gets two rules with one backend port and protocol.
 //
 // A NIC is written once, except where NICs wait for each other in a cycle. One
 // of them then does its part in two writes.
-func Plan(existing Existing, change Change) ([]Step, []Problem) {
-	if problems := Check(existing, change); len(problems) > 0 {
-		return nil, problems
+func Plan(existing Existing, change Change) ([]Step, finding.List) {
+	if found := Check(existing, change); len(found) > 0 {
+		return nil, found
 	}
 	o := bestOrdering(existing, difference(existing, change))
 	if !o.finished() {
-		return nil, []Problem{deadlock(existing, change, o.cycle())}
+		return nil, finding.List{deadlock(existing, change, o.cycle())}
 	}
 	return o.steps, nil
 }
@@ -111,12 +115,10 @@ func (e edit) size() int { return len(e.remove) + len(e.add) }
 // unconfirmed NIC every change counts as still to be made, whatever Azure shows.
 func difference(existing Existing, change Change) []edit {
 	edits := map[string]edit{}
-	var nics []string
 	for _, l := range change.removals(existing) {
 		if existing.Has(l) || existing.NICs[l.NIC].Unconfirmed {
 			e := edits[l.NIC]
 			edits[l.NIC] = edit{l.NIC, append(e.remove, l), e.add}
-			nics = append(nics, l.NIC)
 		}
 	}
 	confirmed := setOf(existing.Links(slices.DeleteFunc(slices.Clone(change.Owned), Binding.unconfirmed)))
@@ -124,18 +126,12 @@ func difference(existing Existing, change Change) []edit {
 		if !existing.Has(l) || existing.NICs[l.NIC].Unconfirmed && !confirmed[l] {
 			e := edits[l.NIC]
 			edits[l.NIC] = edit{l.NIC, e.remove, append(e.add, l)}
-			nics = append(nics, l.NIC)
 		}
 	}
-	slices.Sort(nics)
-	var ordered []edit
-	for _, nic := range slices.Compact(nics) {
-		ordered = append(ordered, edits[nic])
-	}
-	return ordered
+	return slices.SortedFunc(maps.Values(edits), func(a, b edit) int { return strings.Compare(a.nic, b.nic) })
 }
 
-func deadlock(existing Existing, change Change, cycle []string) Problem {
+func deadlock(existing Existing, change Change, cycle []string) finding.Finding {
 	var names []string
 	for _, nic := range cycle {
 		names = append(names, existing.nicName(nic))
@@ -143,11 +139,11 @@ func deadlock(existing Existing, change Change, cycle []string) Problem {
 	slices.Sort(names)
 	// Every NIC in a cycle has a link to add, so one of the bindings names it.
 	first := slices.IndexFunc(change.Desired, func(b Binding) bool { return slices.Contains(cycle, Fold(b.NIC)) })
-	return Problem{
-		Key: change.Desired[first].Key, Field: FieldNIC,
+	return finding.Finding{
+		Kind: finding.Conflict, At: At(change.Desired[first].Key, NICAttribute),
 		Title: fmt.Sprintf("NICs %s cannot trade pools without emptying one", strings.Join(names, ", ")),
-		Detail: "Each is the last member of a pool that another is to join, and none can be in its old and new pools at once, " +
-			"because their rules use the same backend port. Add another NIC to one of the pools first. " +
-			"If a pool may be empty for a while, take its member out in one apply and make the rest of the change in the next.",
+		Detail: "Each is the last member of a pool that another is to join, and none can be in its old and new pools " +
+			"at once, because their rules use the same backend port. Add another NIC to one of the pools first. If a " +
+			"pool may be empty for a while, take its member out in one apply and make the rest of the change in the next.",
 	}
 }

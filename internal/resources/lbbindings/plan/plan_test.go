@@ -94,8 +94,8 @@ func TestPlan(t *testing.T) {
 			existing := cloud(bindings(cmp.Or(tc.existing, tc.owned)))
 			unconfirm(existing, tc.unconfirmed)
 			change := Change{Owned: bindings(tc.owned), Desired: bindings(tc.desired)}
-			steps, problems := Plan(existing, change)
-			if got := stepsText(steps) + problemsText(problems); got != unindent(tc.want) {
+			steps, found := Plan(existing, change)
+			if got := stepsText(steps) + findingsText(found); got != unindent(tc.want) {
 				t.Errorf("got:\n%s\nwant:\n%s", got, unindent(tc.want))
 			}
 			if err := Verify(existing, change, steps); err != nil {
@@ -133,8 +133,8 @@ func TestRefusals(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			change := Change{Owned: bindings(tc.owned), Desired: bindings(tc.desired)}
-			_, problems := Plan(cloud(bindings(tc.existing)), change)
-			if got := problemsText(problems); got != unindent(tc.want) {
+			_, found := Plan(cloud(bindings(tc.existing)), change)
+			if got := findingsText(found); got != unindent(tc.want) {
 				t.Errorf("got:\n%s\nwant:\n%s", got, unindent(tc.want))
 			}
 		})
@@ -145,31 +145,24 @@ func TestCheckRefusesAnotherLoadBalancer(t *testing.T) {
 	existing, change := cloud(nil), Change{Desired: bindings("a: web r1")}
 	existing.LoadBalancer = LoadBalancer{ID: strings.TrimSuffix(lbID, "B"), Targets: map[string]Target{}}
 	want := "a.pools[0]: Pool web belongs to another load balancer\na.rules[0]: NAT rule r1 belongs to another load balancer"
-	if got := problemsText(Check(existing, change)); got != want {
+	if got := findingsText(Check(existing, change)); got != want {
 		t.Errorf("got:\n%s", got)
 	}
 	existing.LoadBalancer = LoadBalancer{}
-	if got := problemsText(Check(existing, change)); got != "" {
+	if got := findingsText(Check(existing, change)); got != "" {
 		t.Errorf("with an unknown load balancer, got:\n%s", got)
 	}
 }
 
-func TestSparedLinksStay(t *testing.T) {
-	owned := bindings("a: web r1")
-	change := Change{Owned: owned, Spared: Link.IsNATRule}
-	if steps, _ := Plan(cloud(owned), change); stepsText(steps) != "0 a: -web" {
+func TestAdoptReleasesARuleBeforeClaimingIt(t *testing.T) {
+	existing := cloud(bindings("a: web r1; b: web r2 r3"))
+	change := Change{Desired: bindings("a: web r1 r2"), Adopts: func(key string) bool { return key == "a" }}
+	if steps, _ := Plan(existing, change); stepsText(steps) != "0 b: -r2\n1 a: +r2 after [0]" {
 		t.Errorf("got %s", stepsText(steps))
 	}
-	change.Desired = bindings("b: r1")
-	if _, problems := Plan(cloud(owned), change); len(problems) != 1 {
-		t.Errorf("a spared rule was taken: %v", problems)
-	}
-}
-
-func TestAdopted(t *testing.T) {
-	got := Adopted(cloud(bindings("a: web api r1")), Change{Owned: bindings("a: web"), Desired: bindings("a: web r1 r2")})
-	if fmt.Sprint(got) != "[a: r1]" {
-		t.Errorf("got %v", got)
+	want := "bindings: Adopting bindings: a/main: web, a/main: r1\nadopt: Taking NAT rules from b/main: r2"
+	if got := findingsText(Review(existing, change, true)); got != want {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -157,10 +157,10 @@ func randomChange(t *testing.T, seed uint64) {
 	for round, limit := range []int{r.IntN(6), 100} {
 		existing := w.existing()
 		change.Owned = Refresh(existing, change.Owned)
-		steps, problems := Plan(existing, change)
-		if len(problems) > 0 {
-			if round > 0 || !withPorts || !strings.Contains(problems[0].Title, "cannot trade pools") {
-				t.Fatalf("refused in round %d: %s", round, problemsText(problems))
+		steps, found := Plan(existing, change)
+		if len(found) > 0 {
+			if round > 0 || !withPorts || !strings.Contains(found[0].Title, "cannot trade pools") {
+				t.Fatalf("refused in round %d: %s", round, findingsText(found))
 			}
 			return
 		}

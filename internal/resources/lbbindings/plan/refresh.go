@@ -2,11 +2,12 @@ package plan
 
 import (
 	"maps"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // Refresh returns the owned bindings as Azure has them now, in their own order
@@ -25,46 +26,41 @@ func Refresh(existing Existing, owned []Binding) []Binding {
 		}
 	}
 	refreshed := slices.Clone(owned)
-	for i := range refreshed {
-		b := &refreshed[i]
+	for i, b := range owned {
 		nic := existing.NICs[Fold(b.NIC)]
 		if nic.Unconfirmed {
 			continue
 		}
-		place, found := existing.place(*b)
+		place, found := existing.place(b)
 		if found && b.IPConfiguration == "" && place.IPConfiguration != Fold(nic.Primary()) {
 			b.IPConfiguration = b.FormerPrimary
 		}
-		gone := func(id string) bool { return !existing.Has(Link{place, Fold(id)}) }
-		b.Pools = slices.DeleteFunc(slices.Clone(b.Pools), gone)
-		b.NATRules = slices.DeleteFunc(slices.Clone(b.NATRules), gone)
+		refreshed[i] = b.Without(func(id string) bool { return !existing.Has(Link{place, Fold(id)}) })
 		for _, id := range existing.targetsAt(place) {
 			if rule, ours := rules[id]; ours {
-				b.include(rule)
+				refreshed[i] = refreshed[i].with(rule)
 			}
 		}
 	}
 	return refreshed
 }
 
-// Drifted reports whether Refresh would change anything, or an unconfirmed NIC
-// lacks a link, as a new one does while its VM is being attached.
-func Drifted(existing Existing, owned []Binding) bool {
-	lost := func(l Link) bool { return !existing.Has(l) }
-	return slices.ContainsFunc(existing.Links(owned), lost) || !slices.EqualFunc(Refresh(existing, owned), owned, func(a, b Binding) bool {
-		return a.IPConfiguration == b.IPConfiguration && slices.Equal(a.targets(), b.targets())
-	})
+// Lacks reports whether a link is not shown. After Refresh that is one on an
+// unconfirmed NIC: a failed write took it off, or the NIC is new and still being attached.
+func (e Existing) Lacks(bindings []Binding) bool {
+	return slices.ContainsFunc(e.Links(bindings), func(l Link) bool { return !e.Has(l) })
 }
 
-// include adds a target to the list of its kind, unless it is there.
-func (b *Binding) include(id string) {
-	list := &b.Pools
-	if isNATRule(id) {
-		list = &b.NATRules
+// UnconfirmedNICs returns a notice for each unconfirmed NIC.
+func (e Existing) UnconfirmedNICs() (found finding.List) {
+	for _, key := range slices.Sorted(maps.Keys(e.NICs)) {
+		if nic := e.NICs[key]; nic.Unconfirmed {
+			found.Addf(finding.Notice, nil, "The last write to NIC "+nic.Name()+" has failed or is still running",
+				"Until a write to it succeeds, its bindings are shown as they were last confirmed. "+
+					"Azure refuses changes to a load balancer while one of its NICs has failed.")
+		}
 	}
-	if !slices.ContainsFunc(*list, func(listed string) bool { return strings.EqualFold(listed, id) }) {
-		*list = append(slices.Clip(*list), id)
-	}
+	return found
 }
 
 // unconfirmedMark is in the key of a binding that holds what a running or failed
@@ -74,37 +70,52 @@ const unconfirmedMark = " (unconfirmed)"
 
 func (b Binding) unconfirmed() bool { return strings.Contains(b.Key, unconfirmedMark) }
 
-// Progress returns what a resource owns after a change that stopped part way:
-// the owned links that remain, and the desired ones that Azure shows.
-func Progress(existing Existing, change Change) []Binding {
+// ConfiguredKey returns the key without that mark.
+func (b Binding) ConfiguredKey() string {
+	key, _, _ := strings.Cut(b.Key, unconfirmedMark)
+	return key
+}
+
+// Outcome is what an apply's writes have done to a link.
+type Outcome int
+
+// The outcomes. An untouched link has none.
+const (
+	// Unsure is a write that was sent and not refused, but was not seen to succeed.
+	Unsure Outcome = iota + 1
+	Added
+	Removed
+)
+
+// Progress returns what a resource owns after a change that stopped part way: the
+// owned links that were not seen to go, and the desired ones that it may have made.
+func Progress(existing Existing, owned, desired []Binding, writes map[Link]Outcome) []Binding {
 	type slot struct {
 		Place
 		unconfirmed bool
 	}
-	bindings := Refresh(existing, change.Owned)
-	owned := setOf(existing.Links(bindings))
-	positions := map[slot]int{}
-	keys := set[string]{}
+	bindings, positions, keys := Refresh(existing, owned), map[slot]int{}, set[string]{}
 	for i, b := range bindings {
 		place, _ := existing.place(b)
-		positions[slot{place, b.unconfirmed()}] = i
-		keys[b.Key] = true
+		bindings[i] = b.Without(func(id string) bool { return writes[Link{place, Fold(id)}] == Removed })
+		positions[slot{place, b.unconfirmed()}], keys[b.Key] = i, true
 	}
-	for _, desired := range change.Desired {
-		place, _ := existing.place(desired)
-		at, key := slot{place, existing.NICs[place.NIC].Unconfirmed}, desired.Key
-		if at.unconfirmed {
-			key += unconfirmedMark
-		}
-		for _, id := range desired.targets() {
-			if link := (Link{place, Fold(id)}); owned[link] || !existing.Has(link) {
+	for _, b := range desired {
+		place, _ := existing.place(b)
+		for _, id := range b.targets() {
+			outcome := writes[Link{place, Fold(id)}]
+			if outcome == 0 {
 				continue
 			}
-			if _, ok := positions[at]; !ok {
-				positions[at] = len(bindings)
-				bindings = append(bindings, Binding{Key: unusedKey(keys, key), NIC: desired.NIC, IPConfiguration: desired.IPConfiguration})
+			at, added := slot{place, outcome == Unsure}, Binding{Key: b.Key, NIC: b.NIC, IPConfiguration: b.IPConfiguration}
+			if at.unconfirmed {
+				added.Key += unconfirmedMark
 			}
-			bindings[positions[at]].include(id)
+			if _, ok := positions[at]; !ok {
+				positions[at], added.Key = len(bindings), unusedKey(keys, added.Key)
+				bindings = append(bindings, added)
+			}
+			bindings[positions[at]] = bindings[positions[at]].with(id)
 		}
 	}
 	return bindings
@@ -119,19 +130,8 @@ func unusedKey(keys set[string], key string) string {
 	return key
 }
 
-// BoundNICs returns the ids of the NICs that the load balancer shows as bound.
-// It leaves out those of scale sets, which are bound through the scale set.
-func (lb LoadBalancer) BoundNICs() []string {
-	nics := map[string]string{}
-	for _, id := range slices.Sorted(maps.Keys(lb.Targets)) {
-		for _, member := range lb.Targets[id].Members {
-			if nic := parentOf(member); !lb.Targets[id].Indirect && strings.EqualFold(path.Base(parentOf(nic)), "Microsoft.Network") {
-				nics[Fold(nic)] = nic
-			}
-		}
-	}
-	return slices.Sorted(maps.Values(nics))
-}
+// Bound returns a binding for each link that the load balancer shows and a NIC can be asked for.
+func (lb LoadBalancer) Bound() []Binding { return lb.boundTo(slices.Sorted(maps.Keys(lb.Targets))) }
 
 // Import returns a binding for each IP configuration that has a link. Its key
 // is the NIC's name, followed by "_" and its own name unless it is the primary.
@@ -148,7 +148,7 @@ func Import(existing Existing) []Binding {
 			}
 			for _, id := range slices.Sorted(slices.Values(existing.targetsAt(Place{id, Fold(c.Name)}))) {
 				if target, ok := existing.LoadBalancer.Targets[id]; ok && !target.Indirect {
-					b.include(target.ID)
+					b = b.with(target.ID)
 				}
 			}
 			if len(b.targets()) > 0 {

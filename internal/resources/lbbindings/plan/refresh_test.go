@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"testing"
 )
 
@@ -27,16 +26,6 @@ func TestRefresh(t *testing.T) {
 	}
 }
 
-func TestDrifted(t *testing.T) {
-	existing := cloud(bindings("a: web r1 r2; b: web"))
-	unconfirm(existing, "b")
-	for owned, want := range map[string]bool{"A: WEB r1; b: web": false, "gone:": false, "a: api": true, "gone: web": true, "b: web r3": true} {
-		if got := Drifted(existing, bindings(owned)); got != want {
-			t.Errorf("%q: %t", owned, got)
-		}
-	}
-}
-
 func TestBindingFollowsANewPrimary(t *testing.T) {
 	existing, owned := cloud(bindings("a/second: web")), bindings("a: web")
 	owned[0].FormerPrimary = "second"
@@ -50,11 +39,17 @@ func TestBindingFollowsANewPrimary(t *testing.T) {
 }
 
 func TestProgress(t *testing.T) {
-	existing := cloud(bindings("a: web api; b: web r1; c: r2; d: r3"))
-	unconfirm(existing, "d")
-	change := Change{Owned: bindings("a: web r1; c:"), Desired: bindings("b: web r1; c: r2 r4; d: r3; e: r5")}
-	change.Desired[0].Key = "a"
-	if got, want := describe(Progress(existing, change)), "a=a: web; c=c: r2; a_=b: web r1; d (unconfirmed)=d: r3"; got != want {
+	owned, desired := bindings("a: web r1; c:"), bindings("b: web api r1; c: r2 r4; d: r3; e: r5")
+	desired[0].Key = "a"
+	existing := cloud(bindings("a: web api r1; b: api"))
+	writes := map[Link]Outcome{}
+	for text, outcome := range map[string]Outcome{"a: r1": Removed, "b: web r1; c: r2": Added, "a: web; d: r3": Unsure} {
+		for _, link := range existing.Links(bindings(text)) {
+			writes[link] = outcome
+		}
+	}
+	const want = "a=a: web; c=c: r2; a_=b: web r1; d (unconfirmed)=d: r3"
+	if got := describe(Progress(existing, owned, desired, writes)); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -62,7 +57,8 @@ func TestProgress(t *testing.T) {
 func TestFailedWriteCanBeFinishedOrTakenBack(t *testing.T) {
 	existing := cloud(bindings("a: web r1"))
 	unconfirm(existing, "a")
-	owned := Progress(existing, Change{Owned: bindings("a: web"), Desired: bindings("a: web r1")})
+	writes := map[Link]Outcome{existing.Links(bindings("a: r1"))[0]: Unsure}
+	owned := Progress(existing, bindings("a: web"), bindings("a: web r1"), writes)
 	for desired, want := range map[string]string{"a: web r1": "0 a: +r1", "a: web": "0 a: -r1"} {
 		if steps, _ := Plan(existing, Change{Owned: owned, Desired: bindings(desired)}); stepsText(steps) != want {
 			t.Errorf("to %q: got %q, want %q", desired, stepsText(steps), want)
@@ -80,13 +76,13 @@ func TestImport(t *testing.T) {
 	}
 }
 
-func TestBoundNICsLeavesOutScaleSets(t *testing.T) {
+func TestBoundLeavesOutScaleSets(t *testing.T) {
 	lb := LoadBalancer{Targets: map[string]Target{"web": {Members: []string{
-		nicID("a") + "/ipConfigurations/main",
 		nicID("a") + "/ipConfigurations/second",
-		"/subscriptions/s/resourceGroups/RG/providers/Microsoft.Compute/virtualMachineScaleSets/set/virtualMachines/0/networkInterfaces/n/ipConfigurations/main",
+		"/subscriptions/s/resourceGroups/RG/providers/Microsoft.Compute/virtualMachineScaleSets/set/" +
+"virtualMachines/0/networkInterfaces/n/ipConfigurations/main",
 	}}}}
-	if got := lb.BoundNICs(); !slices.Equal(got, []string{nicID("a")}) {
+	if got := describe(lb.Bound()); got != "=a/second: web" {
 		t.Errorf("got %v", got)
 	}
 }

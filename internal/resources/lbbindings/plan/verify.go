@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -19,9 +20,7 @@ func Verify(existing Existing, change Change, steps []Step) error {
 			if earlier >= i {
 				return fmt.Errorf("step %q waits for a later one", step)
 			}
-			for j := range follows[earlier] {
-				follows[i][j] = true
-			}
+			maps.Copy(follows[i], follows[earlier])
 		}
 		if earlier, ok := lastWrite[step.NIC]; ok && !follows[i][earlier] {
 			return fmt.Errorf("step %q may overlap another on its NIC", step)

@@ -1,4 +1,4 @@
-package resources_test
+package lbbindings_test
 
 import (
 	"errors"
@@ -15,7 +15,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
 )
 
-func TestLBBindingsPromises(t *testing.T) {
+func TestPromises(t *testing.T) {
 	const (
 		others = "vm1: r5; vm2/second: api; vm3: r6;"
 		before = "vm1: web r1; vm2: r2"
@@ -23,24 +23,28 @@ func TestLBBindingsPromises(t *testing.T) {
 	)
 	vm2 := azure.NICID("vm2") // the first to be written
 	acctest.Promises(t, acctest.Subject{
-		Type: lbBindingsType, Cloud: cloudsim.Azure, Label: "rg/vm2",
-		Seed:   func(sim *cloudsim.Sim) { lbSeed(sim); lbBind(sim, others) },
-		Before: lbBody(before), After: lbBody(after), Writes: 3,
-		Kept: func(sim *cloudsim.Sim) error { return lbIs(sim, others+before) },
+		Type: typeName, Cloud: cloudsim.Azure, Label: "rg/vm2",
+		Seed:   func(sim *cloudsim.Sim) { 
+seed(sim)
+addLoadBalancer(sim, "other")
+bind(sim, others)
+},
+		Before: body(before), After: body(after), Writes: 3,
+		Kept: func(sim *cloudsim.Sim) error { return boundAs(sim, others+before) },
 		Changed: func(sim *cloudsim.Sim) error {
 			want := others + after
 			if sim.Azure.Get(vm2).Has("tags.rival") {
 				want += "; vm2: theirs"
 			}
-			return errors.Join(lbIs(sim, want), lbOrderly(sim, time.Time{}, "web"))
+			return errors.Join(boundAs(sim, want), orderly(sim, time.Time{}, "web"))
 		},
-		Unknown: strings.NewReplacer(`/r1"`, `/r1${local.later}"`, `/vm1"`, `/vm1${local.later}"`).Replace(lbBody(after)),
+		Unknown: strings.NewReplacer(`/r1"`, `/r1${local.later}"`, `/vm1"`, `/vm1${local.later}"`).Replace(body(after)),
 		Respelled: strings.NewReplacer(`"/subscriptions`, `" /SUBSCRIPTIONS`, "/rg/", "/RG/", `/r1"`, `/R1/"`, `/lb"`, `/LB"`, `"vm1":{`,
-			`"first":{"ip_configuration_name":"MAIN",`).Replace(lbBody(before)),
-		Invalid:  lbBody("vm1: r1 r6; vm2: r1"),
+			`"first":{"ip_configuration_name":"MAIN",`).Replace(body(before)),
+		Invalid:  body("vm1: r1 r6; vm2: r1"),
 		Refusals: []string{"NAT rule r1 is given twice", "NAT rule r6 is held by NIC vm3"},
 		Rival: func(sim *cloudsim.Sim) {
-			lbBind(sim, "vm2: theirs")
+			bind(sim, "vm2: theirs")
 			sim.Azure.EditNIC(vm2, func(nic core.Doc) { nic.Set("tags.rival", "yes") }).Must()
 		},
 		RivalKept: func(sim *cloudsim.Sim) error {
@@ -49,103 +53,118 @@ func TestLBBindingsPromises(t *testing.T) {
 			}
 			return nil
 		},
-		Unsafe: func(sim *cloudsim.Sim) { lbBind(sim, "vm4: r3") },
-		Drift:  func(sim *cloudsim.Sim) { sim.Azure.UnbindNIC(azure.NICID("vm1"), lbTarget("web")).Must() },
+		Unsafe: func(sim *cloudsim.Sim) { bind(sim, "vm4: r3") },
+		Drift:  func(sim *cloudsim.Sim) { sim.Azure.UnbindNIC(azure.NICID("vm1"), target("web")).Must() },
 		Vanish: func(sim *cloudsim.Sim) { sim.Azure.Vanish(lbID) },
+
+		Keys:          []string{"vm1", "vm2"},
+		UnknownParent: later(body(before)),
+		Recreate: func(sim *cloudsim.Sim) {
+			recreate(sim)
+			bind(sim, others)
+		},
+		Conflicts: []func(*cloudsim.Sim){func(sim *cloudsim.Sim) {
+			sim.Azure.UnbindNIC(azure.NICID("vm1"), target("r1")).Must()
+			bind(sim, "vm3: r1")
+		}},
+		Entries: &acctest.Entries{
+			Parent: lbID, OtherParent: azure.LBID("other"), Keys: [3]string{"vm4", "vm5", "vm6"}, ReleaseAndAdopt: true,
+			Body:    func(parent string, keys []string) string { return entriesBody(parent, keys, "") },
+			Changed: func(parent string, keys []string) string { return entriesBody(parent, keys, keys[0]) },
+			History: func(sim *cloudsim.Sim, parent string) acctest.History {
+				return history(sim, parent, func(nic, _, name string) string {
+					if name == "api" || name == "r5" || name == "r6" || nic == "vm3" {
+						return ""
+					}
+					return nic
+				})
+			},
+		},
 	})
 }
 
-func lbTerraform(t *testing.T, bindings string) *acctest.Terraform {
+// entriesBody gives each NIC the pool and a rule, on the primary IP configuration unless it is changed.
+func entriesBody(parent string, keys []string, changed string) string {
+	rules := map[string]string{"vm4": "r1", "vm5": "r2", "vm6": "r3"}
+	var entries []string
+	for _, key := range keys {
+		place := key
+		if key == changed {
+			place += "/second"
+		}
+		entries = append(entries, place+": web "+rules[key])
+	}
+	return strings.NewReplacer(lbID, parent, `/second":`, `":`).Replace(body(strings.Join(entries, ";")))
+}
+
+func applied(t *testing.T, bindings string) *acctest.Terraform {
 	t.Helper()
 	t.Parallel()
 	tf := acctest.New(t)
-	lbSeed(tf.Sim)
-	tf.Config(lbBlock("it", bindings)).Apply()
+	seed(tf.Sim)
+	tf.Config(block("it", bindings)).Apply()
 	return tf
 }
 
-func lbCheck(tf *acctest.Terraform, bindings string, pools ...string) {
+func check(tf *acctest.Terraform, bindings string, pools ...string) {
 	tf.Check(func(sim *cloudsim.Sim) error {
-		return errors.Join(lbIs(sim, bindings), lbOrderly(sim, time.Time{}, pools...))
+		return errors.Join(boundAs(sim, bindings), orderly(sim, time.Time{}, pools...))
 	})
 }
 
-func TestLBBindingsSwapWithOneSlowNIC(t *testing.T) {
+func TestSwapWithOneSlowNIC(t *testing.T) {
 	states := []string{"vm1: web r1; vm2: web r2", "vm1: web r2; vm2: web r1"}
-	tf := lbTerraform(t, states[0])
+	tf := applied(t, states[0])
 	for i, slow := range []string{"vm1", "vm2"} {
 		swapped := states[1-i]
-		tf.Config(lbBlock("it", swapped))
-		lbHoldUntilPolled(tf.Sim, slow, 8)
+		tf.Config(block("it", swapped))
+		holdUntilPolled(tf.Sim, slow, 8)
 		tf.Apply()
-		if got := lbWritten(tf.Sim); got != "vm1 vm2 vm1" {
+		if got := written(tf.Sim); got != "vm1 vm2 vm1" {
 			t.Errorf("with %s slow, wrote %s", slow, got)
 		}
-		lbCheck(tf, swapped, "web")
+		check(tf, swapped, "web")
 	}
 	tf.PlanEmpty()
 }
 
-func TestLBBindingsRotationAmongFive(t *testing.T) {
+func TestRotationAmongFive(t *testing.T) {
 	const rotated = "vm1: web r2; vm2: web r3; vm3: web r4; vm4: web r5; vm5: web r1"
-	tf := lbTerraform(t, "vm1: web r1; vm2: web r2; vm3: web r3; vm4: web r4; vm5: web r5")
-	tf.Config(lbBlock("it", rotated)).Apply()
+	tf := applied(t, "vm1: web r1; vm2: web r2; vm3: web r3; vm4: web r4; vm5: web r5")
+	tf.Config(block("it", rotated)).Apply()
 	tf.WantWrites(6)
-	lbCheck(tf, rotated, "web")
+	check(tf, rotated, "web")
 	tf.PlanEmpty()
 	tf.Destroy()
-	lbCheck(tf, "")
+	check(tf, "")
 }
 
-func TestLBBindingsMoveBetweenResources(t *testing.T) {
-	tf := lbTerraform(t, "vm1: web r1; vm2: web r2")
-	// depends_on forces each of the two orders: the taker first, then the giver first.
-	after := func(block, other string) string {
-		return strings.Replace(block, "{\n", "{\ndepends_on = ["+lbBindingsType+"."+other+"]\n", 1)
-	}
-	tf.Config(after(lbBlock("it", "vm1: web r1"), "other")+lbBlock("other", "vm2: web r2")).Apply().Shows("Adopting bindings of rg/lb", "vm2: r2")
-	tf.WantWrites(0)
-	tf.Config(lbBlock("it", "vm1: web") + after(lbBlock("other", "vm1: r1; vm2: web r2"), "it")).Apply()
-	lbCheck(tf, "vm1: web r1; vm2: web r2", "web")
-	tf.PlanEmpty()
-}
-
-func TestLBBindingsDestroyAfterARuleWasTaken(t *testing.T) {
-	tf := lbTerraform(t, "vm1: web r1")
-	tf.Sim.Azure.UnbindNIC(azure.NICID("vm1"), lbTarget("r1")).Must()
-	lbBind(tf.Sim, "vm2: r1")
-	tf.Config(lbBlock("it", "vm1: web r1")).ApplyFails().Shows("Warning: NAT rule r1 is held by NIC vm2", "Error: NAT rule r1 is held by NIC vm2")
-	tf.WantWrites(0)
-	tf.Destroy()
-	lbCheck(tf, "vm2: r1")
-}
-
-func TestLBBindingsImport(t *testing.T) {
+func TestImport(t *testing.T) {
 	t.Parallel()
 	const bindings = "vm1: api web r1 r2; vm1/second: r3; vm2: web"
 	sim := acctest.Sim(t)
-	lbSeed(sim)
-	lbBind(sim, bindings)
+	seed(sim)
+	bind(sim, bindings)
 	forms := []string{fmt.Sprintf("id = %q", lbID)}
 	if acctest.HasIdentity(t) {
 		forms = append(forms, fmt.Sprintf("identity = { load_balancer_id = %q }", strings.ToLower(lbID)))
 	}
-	block := strings.Replace(lbBlock("it", bindings), "vm1/second", "vm1_second", 1)
+	declared := strings.Replace(block("it", bindings), "vm1/second", "vm1_second", 1)
 	for _, form := range forms {
-		tf := acctest.On(t, sim).Config(block + fmt.Sprintf("import {\nto = %s.it\n%s\n}\n", lbBindingsType, form))
+		tf := acctest.On(t, sim).Config(declared + fmt.Sprintf("import {\nto = %s.it\n%s\n}\n", typeName, form))
 		tf.Apply().Shows("1 imported, 0 added, 0 changed")
 		tf.WantWrites(0)
 	}
 
-	tf := acctest.On(t, sim).Config(fmt.Sprintf("import {\nprovider = inorder\nto = %s.it\nid = %q\n}\n", lbBindingsType, lbID))
+	tf := acctest.On(t, sim).Config(fmt.Sprintf("import {\nprovider = inorder\nto = %s.it\nid = %q\n}\n", typeName, lbID))
 	tf.Plan("-generate-config-out=generated.tf")
-	tf.Config(fmt.Sprintf("import {\nto = %s.it\nid = %q\n}\n", lbBindingsType, lbID)).Apply().Shows("1 imported, 0 added, 0 changed")
+	tf.Config(fmt.Sprintf("import {\nto = %s.it\nid = %q\n}\n", typeName, lbID)).Apply().Shows("1 imported, 0 added, 0 changed")
 	tf.Destroy()
-	lbCheck(tf, "")
+	check(tf, "")
 }
 
-// lbBesideAzurerm has azurerm make the load balancer and three NICs, the first few of which we bind.
-func lbBesideAzurerm(tag string, ours int) string {
+// besideAzurerm has azurerm make the load balancer and three NICs, the first few of which we bind.
+func besideAzurerm(tag string, ours int) string {
 	return sandbox.Azurerm + fmt.Sprintf(`
 		resource "azurerm_lb" "it" {
 			name                = "lb"
@@ -209,7 +228,7 @@ func lbBesideAzurerm(tag string, ours int) string {
 }
 
 const (
-	lbAssociationsOfVM3 = `
+	associationsOfVM3 = `
 		resource "azurerm_network_interface_backend_address_pool_association" "it" {
 			network_interface_id    = azurerm_network_interface.it[2].id
 			ip_configuration_name   = "IPConfig1"
@@ -220,7 +239,7 @@ const (
 			ip_configuration_name = "IPConfig1"
 			nat_rule_id           = azurerm_lb_nat_rule.it[4].id
 		}`
-	lbAssociationsRemoved = `
+	associationsRemoved = `
 		removed {
 			from = azurerm_network_interface_backend_address_pool_association.it
 			lifecycle { destroy = false }
@@ -231,7 +250,7 @@ const (
 		}`
 )
 
-func TestLBBindingsBesideAzurerm(t *testing.T) {
+func TestBesideAzurerm(t *testing.T) {
 	t.Parallel()
 	acctest.NeedPeers(t)
 	tf := acctest.New(t)
@@ -245,10 +264,10 @@ func TestLBBindingsBesideAzurerm(t *testing.T) {
 		}
 		tf.PlanEmpty()
 	}
-	tf.Config(lbBesideAzurerm("one", 2) + lbAssociationsOfVM3).Apply()
+	tf.Config(besideAzurerm("one", 2) + associationsOfVM3).Apply()
 	bound(2)
 
 	// azurerm rewrites every NIC for its tags, and hands over vm3 as the guide says.
-	tf.Config(lbBesideAzurerm("two", 3)+lbAssociationsRemoved).Apply().Shows("Adopting bindings of rg/lb", "vm3: r5")
+	tf.Config(besideAzurerm("two", 3)+associationsRemoved).Apply().Shows("Adopting bindings", "vm3/ipconfig1: r5")
 	bound(0)
 }

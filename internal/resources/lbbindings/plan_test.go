@@ -1,4 +1,4 @@
-package resources_test
+package lbbindings_test
 
 import (
 	"net/http"
@@ -11,21 +11,21 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
-// lbSeedRefusals adds what cannot be bound, and returns a configuration with every refusal.
-func lbSeedRefusals(rig lbRig) (protocol.Config, []string) {
+// seedRefusals adds what cannot be bound, and returns a configuration with every refusal.
+func seedRefusals(rig testRig) (protocol.Config, []string) {
 	cloud := rig.sim.Azure
 	cloud.AddLBNATRule(lbID, "rdp", 50010, 3389)
 	cloud.AddLBNATRule(lbID, "rhttp", 50011, 80)
 	cloud.AddLBRule(lbID, "http", "web", 80, 80)
-	cloud.Do(http.MethodPut, lbTarget("byip"), core.Doc{"properties": core.Doc{
+	cloud.Do(http.MethodPut, target("byip"), core.Doc{"properties": core.Doc{
 		"loadBalancerBackendAddresses": []core.Doc{{"name": "one", "properties": core.Doc{"ipAddress": "10.0.0.9"}}},
 	}}).Must()
-	cloud.Do(http.MethodPut, lbTarget("range"), core.Doc{"properties": core.Doc{
-		"protocol": "Tcp", "frontendPortRangeStart": 500, "frontendPortRangeEnd": 599, "backendPort": 22, "backendAddressPool": core.Doc{"id": lbTarget("api")},
+	cloud.Do(http.MethodPut, target("range"), core.Doc{"properties": core.Doc{
+		"protocol": "Tcp", "frontendPortRangeStart": 500, "frontendPortRangeEnd": 599, "backendPort": 22, "backendAddressPool": core.Doc{"id": target("api")},
 	}}).Must()
-	lbBind(rig.sim, "vm6: r6")
-	config := lbConfig("vm1: r1 rdp; vm2: r2 r6; vm3: byip r2 range; vm4: web rhttp; vm5:; vm5/main:")
-	lbBinding(config, "vm5")["backend_address_pool_ids"] = []string{azure.LBPoolID(cloud.AddLB("other", "far"), "far")}
+	bind(rig.sim, "vm6: r6")
+	config := configOf("vm1: r1 rdp; vm2: r2 r6; vm3: byip r2 range; vm4: web rhttp; vm5:; vm5/main:")
+	bindingIn(config, "vm5")["backend_address_pool_ids"] = []string{azure.LBPoolID(cloud.AddLB("other", "far"), "far")}
 	at := func(key, name string) string {
 		return ` [AttributeName("bindings").ElementKeyString("` + key + `").AttributeName("` + name + `")`
 	}
@@ -41,9 +41,9 @@ func lbSeedRefusals(rig lbRig) (protocol.Config, []string) {
 	}
 }
 
-func TestLBBindingsRefusesAllAtOnce(t *testing.T) {
-	rig := lbNewRig(t, "")
-	config, refusals := lbSeedRefusals(rig)
+func TestRefusesAllAtOnce(t *testing.T) {
+	rig := newRig(t, "")
+	config, refusals := seedRefusals(rig)
 	if _, err := rig.Plan(t.Context(), config); err == nil || len(rig.Diagnostics) != len(refusals) {
 		t.Errorf("want %d errors, got:\n%s", len(refusals), rig.Diagnostics)
 	}
@@ -55,30 +55,30 @@ func TestLBBindingsRefusesAllAtOnce(t *testing.T) {
 	rig.wrote("")
 }
 
-func TestLBBindingsChecksTheConfigurationWhenAzureCannotBeRead(t *testing.T) {
-	rig := lbNewRig(t, "")
+func TestChecksTheConfigurationWhenAzureCannotBeRead(t *testing.T) {
+	rig := newRig(t, "")
 	rig.sim.Intercept(cloudsim.Ours(cloudsim.Read), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
-	rig.fails(lbConfig("vm1: r1; vm2: r1"), "AuthorizationFailed", "NAT rule r1 is given twice")
+	rig.fails(configOf("vm1: r1; vm2: r1"), "AuthorizationFailed", "NAT rule r1 is given twice")
 }
 
-func TestLBBindingsSharesAPortWithFloatingIP(t *testing.T) {
-	rig := lbNewRig(t, "")
-	rig.sim.Azure.Do(http.MethodPut, lbTarget("rfloat"), core.Doc{"properties": core.Doc{
+func TestSharesAPortWithFloatingIP(t *testing.T) {
+	rig := newRig(t, "")
+	rig.sim.Azure.Do(http.MethodPut, target("rfloat"), core.Doc{"properties": core.Doc{
 		"protocol": "Tcp", "frontendPort": 3389, "backendPort": 3389, "enableFloatingIP": true,
 	}}).Must()
-	rig.converge(lbConfig("vm1: r1 rfloat"))
+	rig.converge(configOf("vm1: r1 rfloat"))
 	rig.is("vm1: r1 rfloat")
 }
 
-func TestLBBindingsRefusesMalformedValues(t *testing.T) {
-	rig := lbNewRig(t, "vm1: web r1")
-	config := lbConfig("vm1: web r1; vm2:; vm3:; vm4:; vm5:")
-	delete(lbBinding(config, "vm1"), "inbound_nat_rule_ids")
-	delete(lbBinding(config, "vm1"), "backend_address_pool_ids")
-	delete(lbBinding(config, "vm2"), "network_interface_id")
-	lbBinding(config, "vm3")["network_interface_id"] = azure.NICID("..")
-	lbBinding(config, "vm4")["backend_address_pool_ids"] = []any{lbTarget("r2"), nil}
-	lbBinding(config, "vm5")["ip_configuration_name"] = " "
+func TestRefusesMalformedValues(t *testing.T) {
+	rig := newRig(t, "vm1: web r1")
+	config := configOf("vm1: web r1; vm2:; vm3:; vm4:; vm5:")
+	delete(bindingIn(config, "vm1"), "inbound_nat_rule_ids")
+	delete(bindingIn(config, "vm1"), "backend_address_pool_ids")
+	delete(bindingIn(config, "vm2"), "network_interface_id")
+	bindingIn(config, "vm3")["network_interface_id"] = azure.NICID("..")
+	bindingIn(config, "vm4")["backend_address_pool_ids"] = []any{target("r2"), nil}
+	bindingIn(config, "vm5")["ip_configuration_name"] = " "
 	config["bindings"].(protocol.Config)["vm6"] = nil
 	config["max_parallel"] = 0
 	rig.fails(config, `"vm1" lacks inbound_nat_rule_ids`, `"vm1" lacks backend_address_pool_ids`, `"vm2" lacks network_interface_id`,
@@ -87,9 +87,9 @@ func TestLBBindingsRefusesMalformedValues(t *testing.T) {
 	rig.wrote("")
 }
 
-func TestLBBindingsWarnsOfWhatIsMissingThenStops(t *testing.T) {
-	rig := lbNewRig(t, "")
-	config := lbConfig("vm1: web r1; vm2/third: web; vm7: rnew")
+func TestWarnsOfWhatIsMissingThenStops(t *testing.T) {
+	rig := newRig(t, "")
+	config := configOf("vm1: web r1; vm2/third: web; vm7: rnew")
 	missing := []string{`NIC vm2 has no IP configuration "third"`, "NIC vm7 does not exist", "NAT rule rnew does not exist"}
 	plan := rig.plan(config)
 	for _, phrase := range missing {
@@ -110,21 +110,21 @@ func TestLBBindingsWarnsOfWhatIsMissingThenStops(t *testing.T) {
 	rig.is("vm1: web r1; vm2/third: web")
 }
 
-func TestLBBindingsWarnsOfAMissingLoadBalancer(t *testing.T) {
-	rig := lbNewRig(t, "")
+func TestWarnsOfAMissingLoadBalancer(t *testing.T) {
+	rig := newRig(t, "")
 	rig.sim.Azure.Vanish(lbID)
-	rig.fails(lbConfig("vm1/third: web"), "Warning: Load balancer rg/lb does not exist", "Warning: NIC vm1 has no IP configuration",
-		"Error: Could not change the bindings of rg/lb: The load balancer does not exist")
+	rig.fails(configOf("vm1/third: web"), "Warning: rg/lb does not exist yet", "Warning: NIC vm1 has no IP configuration",
+		"Error: Could not apply the change to rg/lb: It does not exist")
 }
 
-func TestLBBindingsTakesUnknownValuesAnywhere(t *testing.T) {
-	rig := lbNewRig(t, "vm1: web r1; vm2: r2; vm3: r3; vm4: r4")
+func TestTakesUnknownValuesAnywhere(t *testing.T) {
+	rig := newRig(t, "vm1: web r1; vm2: r2; vm3: r3; vm4: r4")
 	const rotated = "vm1: r2; vm2: r3; vm3: r4; vm4/second: web r1"
-	config := lbConfig(rotated)
-	lbBinding(config, "vm1")["inbound_nat_rule_ids"] = protocol.Later{Value: []string{lbTarget("r2")}}
-	lbBinding(config, "vm2")["network_interface_id"] = protocol.Later{Value: azure.NICID("vm2")}
-	lbBinding(config, "vm4/second")["ip_configuration_name"] = protocol.Later{Value: "second"}
-	config["bindings"].(protocol.Config)["vm3"] = protocol.Later{Value: lbBinding(config, "vm3")}
+	config := configOf(rotated)
+	bindingIn(config, "vm1")["inbound_nat_rule_ids"] = protocol.Later{Value: []string{target("r2")}}
+	bindingIn(config, "vm2")["network_interface_id"] = protocol.Later{Value: azure.NICID("vm2")}
+	bindingIn(config, "vm4/second")["ip_configuration_name"] = protocol.Later{Value: "second"}
+	config["bindings"].(protocol.Config)["vm3"] = protocol.Later{Value: bindingIn(config, "vm3")}
 	config["max_parallel"], config["load_balancer_id"] = protocol.Later{Value: 2}, protocol.Later{Value: lbID}
 	if rig.plan(config); len(rig.Diagnostics) > 0 {
 		t.Errorf("unknown values drew:\n%s", rig.Diagnostics)
@@ -133,70 +133,70 @@ func TestLBBindingsTakesUnknownValuesAnywhere(t *testing.T) {
 	rig.is(rotated)
 }
 
-func TestLBBindingsRefusesToEmptyAPool(t *testing.T) {
-	rig := lbNewRig(t, "vm1: web; vm2: api")
+func TestRefusesToEmptyAPool(t *testing.T) {
+	rig := newRig(t, "vm1: web; vm2: api")
 	rig.sim.Azure.AddLBRule(lbID, "blue", "web", 80, 8080)
 	rig.sim.Azure.AddLBRule(lbID, "green", "api", 81, 8080)
-	if _, err := rig.Plan(t.Context(), lbConfig("vm1: api; vm2: web")); err == nil {
+	if _, err := rig.Plan(t.Context(), configOf("vm1: api; vm2: web")); err == nil {
 		t.Fatal("the plan succeeded")
 	}
 	rig.says("NICs vm1, vm2 cannot trade pools without emptying one")
 	// What the message advises works.
-	rig.converge(lbConfig("vm1: api; vm2: web; vm3: web"))
+	rig.converge(configOf("vm1: api; vm2: web; vm3: web"))
 	rig.is("vm1: api; vm2: web; vm3: web")
 }
 
-func TestLBBindingsCreateAdoptsOnlyWhatIsIdentical(t *testing.T) {
-	rig := lbNewRig(t, "")
-	lbBind(rig.sim, "vm1: web r1")
-	rig.fails(lbConfig("vm1: web; vm2: r1"), "NAT rule r1 is held by NIC vm1", "moved block or import")
-	rig.must(rig.Converge(t.Context(), lbConfig("vm1: web r1")))
-	rig.says("Warning: Adopting bindings of rg/lb", "vm1: web")
+func TestCreateAdoptsOnlyWhatIsIdentical(t *testing.T) {
+	rig := newRig(t, "")
+	bind(rig.sim, "vm1: web r1")
+	rig.fails(configOf("vm1: web; vm2: r1"), "NAT rule r1 is held by NIC vm1", `adopt = ["vm2"]`)
+	rig.must(rig.Converge(t.Context(), configOf("vm1: web r1")))
+	rig.says("Warning: Adopting bindings", "vm1/main: web")
 	rig.wrote("")
 }
 
-func TestLBBindingsTakesBackARuleMovedByHand(t *testing.T) {
+func TestTakesBackARuleMovedByHand(t *testing.T) {
 	const bindings = "vm1: r1; vm2: r2"
-	rig := lbNewRig(t, bindings)
-	rig.sim.Azure.UnbindNIC(azure.NICID("vm1"), lbTarget("r1")).Must()
-	lbBind(rig.sim, "vm2: theirs r1")
-	rig.converge(lbConfig(bindings))
+	rig := newRig(t, bindings)
+	rig.sim.Azure.UnbindNIC(azure.NICID("vm1"), target("r1")).Must()
+	bind(rig.sim, "vm2: theirs r1")
+	rig.converge(configOf(bindings))
 	rig.wrote("vm2 vm1")
 	rig.is(bindings + " theirs")
 }
 
-func TestLBBindingsFollowsANewPrimary(t *testing.T) {
-	rig := lbNewRig(t, "vm1: web r1")
+func TestFollowsANewPrimary(t *testing.T) {
+	rig := newRig(t, "vm1: web r1")
 	vm1 := azure.NICID("vm1")
-	rig.sim.Azure.EditNIC(vm1, func(nic core.Doc) { lbSetPrimary(nic, "second") }).Must()
-	rig.converge(lbConfig("vm1: web r1"))
+	rig.sim.Azure.EditNIC(vm1, func(nic core.Doc) { setPrimary(nic, "second") }).Must()
+	rig.converge(configOf("vm1: web r1"))
 	rig.wrote("vm1")
 	if got := strings.Join(azure.NICBindings(rig.sim.Azure.Get(vm1)), " "); got != "r1 web" {
 		t.Errorf("bound to %s", got)
 	}
 }
 
-func TestLBBindingsOutlivesItsNICsAndRules(t *testing.T) {
-	rig := lbNewRig(t, "")
+func TestOutlivesItsNICsAndRules(t *testing.T) {
+	rig := newRig(t, "")
 	loose := rig.sim.Azure.AddNIC("loose")
-	rig.converge(lbConfig("vm1: web r1; loose: web r2"))
+	rig.converge(configOf("vm1: web r1; loose: web r2"))
 	// Terraform destroys what was dropped from the configuration before it updates the bindings.
-	plan := rig.plan(lbConfig("vm1: web"))
+	plan := rig.plan(configOf("vm1: web"))
 	rig.sim.Azure.Do(http.MethodDelete, loose, nil).Must()
-	rig.sim.Azure.Do(http.MethodDelete, lbTarget("r1"), nil).Must()
+	rig.sim.Azure.Do(http.MethodDelete, target("r1"), nil).Must()
 	rig.sim.ForgetRequests()
 	rig.must(rig.Apply(t.Context(), plan))
 	rig.wrote("")
 
 	rig.sim.Azure.Vanish(azure.NICID("vm1"))
-	if rig.plan(lbConfig("vm1: web")).Empty() {
+	if rig.plan(configOf("vm1: web")).Empty() {
 		t.Error("a lost NIC does not show")
 	}
 	rig.converge(nil)
 }
 
-func TestLBBindingsAllowsOneLoadBalancerOfEachType(t *testing.T) {
-	rig := lbNewRig(t, "")
+func TestAllowsOneLoadBalancerOfEachType(t *testing.T) {
+	rig := newRig(t, "")
 	cloud := rig.sim.Azure
 	public, internal := cloud.AddLB("public", "far"), cloud.AddLB("internal", "near")
 	lb := cloud.Get(internal)
@@ -205,7 +205,7 @@ func TestLBBindingsAllowsOneLoadBalancerOfEachType(t *testing.T) {
 	cloud.BindNIC(azure.NICID("vm1"), "", azure.LBPoolID(internal, "near")).Must()
 	cloud.BindNIC(azure.NICID("vm2"), "second", azure.LBPoolID(public, "far")).Must()
 
-	config := lbConfig("vm1: r1; vm2: web")
+	config := configOf("vm1: r1; vm2: web")
 	if _, err := rig.Plan(t.Context(), config); err == nil || len(rig.Diagnostics) != 1 {
 		t.Errorf("want one error, got:\n%s", rig.Diagnostics)
 	}
@@ -216,14 +216,14 @@ func TestLBBindingsAllowsOneLoadBalancerOfEachType(t *testing.T) {
 
 	// The right to read a NIC's other load balancer is not needed.
 	rig.sim.Intercept(cloudsim.Ours(cloudsim.Read).To(internal), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
-	rig.converge(lbConfig("vm1: web; vm2:"))
+	rig.converge(configOf("vm1: web; vm2:"))
 	rig.is("vm1: near web; vm2/second: far")
 }
 
-func TestLBBindingsKeepsNamesAsText(t *testing.T) {
-	rig := lbNewRig(t, "")
+func TestKeepsNamesAsText(t *testing.T) {
+	rig := newRig(t, "")
 	const name = "vm1?x=1#%2e"
-	rig.fails(lbConfig(name+": web"), "Error: NIC "+name+" does not exist")
+	rig.fails(configOf(name+": web"), "Error: NIC "+name+" does not exist")
 	if len(rig.sim.Requests(cloudsim.Ours(cloudsim.Read).To("/"+name+"$"))) == 0 {
 		t.Error("the name did not reach Azure whole")
 	}

@@ -1,9 +1,10 @@
-package resources_test
+package lbbindings_test
 
 import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -20,32 +21,82 @@ import (
 // These tests write bindings as "vm1: web r1; vm2/second: r2": a NIC, perhaps with an IP
 // configuration, then its pools and NAT rules. A name that starts with r is a NAT rule.
 
-const lbBindingsType = "inorder_azure_lb_bindings"
+const typeName = "inorder_azure_lb_bindings"
 
 var (
 	lbID       = azure.LBID("lb")
-	lbOurWrite = cloudsim.Ours(cloudsim.Write)
+	ourWrite = cloudsim.Ours(cloudsim.Write)
 )
 
-// lbSeed builds the load balancer "lb" with the pools web, api and theirs, NAT rules r1 to r6 with
+func TestMain(m *testing.M) { acctest.Main(m) }
+
+// seed builds the load balancer "lb" with the pools web, api and theirs, NAT rules r1 to r6 with
 // a backend port each, and NICs vm1 to vm6 on VMs, each with the IP configurations main and second.
-func lbSeed(sim *cloudsim.Sim) {
-	sim.Azure.AddLB("lb", "web", "api", "theirs")
+func seed(sim *cloudsim.Sim) {
+	addLoadBalancer(sim, "lb")
 	for i := 1; i <= 6; i++ {
-		sim.Azure.AddLBNATRule(lbID, fmt.Sprint("r", i), 50000+i, 3388+i)
 		sim.Azure.AddMachineNIC(fmt.Sprint("vm", i), "main", "second")
 	}
 }
 
-func lbTarget(name string) string {
+func addLoadBalancer(sim *cloudsim.Sim, name string) {
+	id := sim.Azure.AddLB(name, "web", "api", "theirs")
+	for i := 1; i <= 6; i++ {
+		sim.Azure.AddLBNATRule(id, fmt.Sprint("r", i), 50000+i, 3388+i)
+	}
+}
+
+// recreate deletes the load balancer, which Azure allows once nothing is bound, and makes it again.
+func recreate(sim *cloudsim.Sim) {
+	sim.Settle()
+	for i := 1; i <= 6; i++ {
+		var targets []string
+		for name := range strings.FieldsSeq("web api theirs r1 r2 r3 r4 r5 r6") {
+			targets = append(targets, target(name))
+		}
+		sim.Azure.UnbindNIC(azure.NICID(fmt.Sprint("vm", i)), targets...).Must()
+	}
+	sim.Azure.Do(http.MethodDelete, lbID, nil).Must()
+	addLoadBalancer(sim, "lb")
+}
+
+// history returns the links to a load balancer in every state so far. keyOf gives the key that a
+// link counts under, or "" for another owner's.
+func history(sim *cloudsim.Sim, lb string, keyOf func(nic, config, name string) string) acctest.History {
+	states, nics := acctest.History{{}}, map[string]core.Doc{}
+	for _, commit := range sim.Azure.History("/networkInterfaces/") {
+		nics[strings.ToLower(path.Base(commit.ID))] = commit.Doc
+		links := map[string][]string{}
+		for nic, doc := range nics {
+			for _, config := range doc.List("properties.ipConfigurations") {
+				pools := config.List("properties.loadBalancerBackendAddressPools")
+				for _, link := range slices.Concat(pools, config.List("properties.loadBalancerInboundNatRules")) {
+					id := strings.ToLower(link.Str("id"))
+					key := keyOf(nic, config.Str("name"), path.Base(id))
+					if key != "" && strings.HasPrefix(id, strings.ToLower(lb)+"/") {
+						links[key] = append(links[key], config.Str("name")+"/"+path.Base(id))
+					}
+				}
+			}
+		}
+		state := map[string]string{}
+		for key, names := range links {
+			state[key] = fmt.Sprint(slices.Sorted(slices.Values(names)))
+		}
+		states = append(states, state)
+	}
+	return states
+}
+
+func target(name string) string {
 	if strings.HasPrefix(name, "r") {
 		return azure.LBNATRuleID(lbID, name)
 	}
 	return azure.LBPoolID(lbID, name)
 }
 
-// lbEntries returns the names of the pools and NAT rules by "nic" or "nic/configuration".
-func lbEntries(bindings string) map[string][]string {
+// parse returns the names of the pools and NAT rules by "nic" or "nic/configuration".
+func parse(bindings string) map[string][]string {
 	entries := map[string][]string{}
 	for entry := range strings.SplitSeq(bindings, ";") {
 		if key, names, ok := strings.Cut(strings.TrimSpace(entry), ":"); ok {
@@ -55,16 +106,16 @@ func lbEntries(bindings string) map[string][]string {
 	return entries
 }
 
-func lbConfig(bindings string) protocol.Config {
+func configOf(bindings string) protocol.Config {
 	all := protocol.Config{}
-	for key, names := range lbEntries(bindings) {
+	for key, names := range parse(bindings) {
 		nic, config, named := strings.Cut(key, "/")
 		pools, rules := []string{}, []string{}
 		for _, name := range names {
 			if strings.HasPrefix(name, "r") {
-				rules = append(rules, lbTarget(name))
+				rules = append(rules, target(name))
 			} else {
-				pools = append(pools, lbTarget(name))
+				pools = append(pools, target(name))
 			}
 		}
 		binding := protocol.Config{"network_interface_id": azure.NICID(nic), "backend_address_pool_ids": pools, "inbound_nat_rule_ids": rules}
@@ -76,36 +127,44 @@ func lbConfig(bindings string) protocol.Config {
 	return protocol.Config{"load_balancer_id": lbID, "bindings": all}
 }
 
-// lbBinding returns one binding of a configuration, to be changed in place.
-func lbBinding(config protocol.Config, key string) protocol.Config {
+// bindingIn returns one binding of a configuration, to be changed in place.
+func bindingIn(config protocol.Config, key string) protocol.Config {
 	return config["bindings"].(protocol.Config)[key].(protocol.Config)
 }
 
-// lbBody returns the inside of a resource block. JSON is a valid HCL expression.
-func lbBody(bindings string) string {
-	text, _ := json.Marshal(lbConfig(bindings)["bindings"])
+// body returns the inside of a resource block. JSON is a valid HCL expression.
+func body(bindings string) string {
+	text, _ := json.Marshal(configOf(bindings)["bindings"])
 	return fmt.Sprintf("load_balancer_id = %q\nbindings = %s", lbID, text)
 }
 
-func lbBlock(name, bindings string) string {
-	return fmt.Sprintf("resource %q %q {\n%s\n}\n", lbBindingsType, name, lbBody(bindings))
+// later hangs every id in a configuration on local.later.
+func later(text string) string {
+	return strings.ReplaceAll(text, `"/subscriptions`, `"${local.later}/subscriptions`)
 }
 
-// lbBind makes bindings as another owner.
-func lbBind(sim *cloudsim.Sim, bindings string) {
-	for key, names := range lbEntries(bindings) {
+// with adds a line to a resource block.
+func with(block, line string) string { return strings.Replace(block, "{\n", "{\n"+line+"\n", 1) }
+
+func block(name, bindings string) string {
+	return fmt.Sprintf("resource %q %q {\n%s\n}\n", typeName, name, body(bindings))
+}
+
+// bind makes bindings as another owner.
+func bind(sim *cloudsim.Sim, bindings string) {
+	for key, names := range parse(bindings) {
 		nic, config, _ := strings.Cut(key, "/")
 		for _, name := range names {
-			sim.Azure.BindNIC(azure.NICID(nic), config, lbTarget(name)).Must()
+			sim.Azure.BindNIC(azure.NICID(nic), config, target(name)).Must()
 		}
 	}
 }
 
-// lbIs checks that the seeded NICs have exactly these bindings and all that they were seeded
+// boundAs checks that the seeded NICs have exactly these bindings and all that they were seeded
 // with, and that each write of ours was conditional.
-func lbIs(sim *cloudsim.Sim, bindings string) error {
+func boundAs(sim *cloudsim.Sim, bindings string) error {
 	want := map[string][]string{}
-	for key, names := range lbEntries(bindings) {
+	for key, names := range parse(bindings) {
 		nic, config, _ := strings.Cut(key, "/")
 		for _, name := range names {
 			want[nic] = append(want[nic], strings.TrimPrefix(path.Join(config, name), "main/"))
@@ -122,7 +181,7 @@ func lbIs(sim *cloudsim.Sim, bindings string) error {
 			return fmt.Errorf("%s is not sound: %s", name, nic.JSON())
 		}
 	}
-	for _, r := range sim.Requests(lbOurWrite) {
+	for _, r := range sim.Requests(ourWrite) {
 		if r.Header.Get("If-Match") == "" {
 			return fmt.Errorf("an unconditional write: %v", r)
 		}
@@ -130,11 +189,11 @@ func lbIs(sim *cloudsim.Sim, bindings string) error {
 	return nil
 }
 
-// lbOrderly checks that no NAT rule was claimed too early, and that from the given moment on none
+// orderly checks that no NAT rule was claimed too early, and that from the given moment on none
 // of the pools went from having a member to having none. A NIC counts as a member from the end of
 // the write that adds it to the start of the one that removes it.
-func lbOrderly(sim *cloudsim.Sim, since time.Time, pools ...string) error {
-	for _, r := range sim.Requests(lbOurWrite) {
+func orderly(sim *cloudsim.Sim, since time.Time, pools ...string) error {
+	for _, r := range sim.Requests(ourWrite) {
 		if r.Code == "InboundNatRuleInUse" {
 			return fmt.Errorf("a rule was claimed before it was released: %v", r)
 		}
@@ -157,8 +216,8 @@ func lbOrderly(sim *cloudsim.Sim, since time.Time, pools ...string) error {
 	return nil
 }
 
-// lbMostAtOnce returns the most NICs that were being written at one time.
-func lbMostAtOnce(sim *cloudsim.Sim) int {
+// mostAtOnce returns the most NICs that were being written at one time.
+func mostAtOnce(sim *cloudsim.Sim) int {
 	updating, most := map[string]bool{}, 0
 	for _, commit := range sim.Azure.History("/networkInterfaces/") {
 		updating[commit.ID] = commit.Doc.Str("properties.provisioningState") == "Updating"
@@ -168,8 +227,8 @@ func lbMostAtOnce(sim *cloudsim.Sim) int {
 	return most
 }
 
-// lbWritten lists the NICs of our accepted writes, in order.
-func lbWritten(sim *cloudsim.Sim) string {
+// written lists the NICs of our accepted writes, in order.
+func written(sim *cloudsim.Sim) string {
 	var names []string
 	for _, w := range sim.Writes() {
 		names = append(names, path.Base(w.Path))
@@ -177,35 +236,35 @@ func lbWritten(sim *cloudsim.Sim) string {
 	return strings.Join(names, " ")
 }
 
-// lbRig is one resource on a seeded cloud, driven through the provider protocol.
-type lbRig struct {
+// testRig is one resource on a seeded cloud, driven through the provider protocol.
+type testRig struct {
 	*protocol.Resource
 	t   *testing.T
 	sim *cloudsim.Sim
 }
 
-// lbNewRig applies the bindings, unless they are empty.
-func lbNewRig(t *testing.T, bindings string) lbRig {
+// newRig applies the bindings, unless they are empty.
+func newRig(t *testing.T, bindings string) testRig {
 	t.Helper()
 	t.Parallel()
 	sim := acctest.Sim(t)
-	lbSeed(sim)
-	rig := lbRig{protocol.NewResource(sim, lbBindingsType), t, sim}
+	seed(sim)
+	rig := testRig{protocol.NewResource(sim, typeName), t, sim}
 	if bindings != "" {
-		rig.converge(lbConfig(bindings))
+		rig.converge(configOf(bindings))
 	}
 	sim.ForgetRequests()
 	return rig
 }
 
-func (r lbRig) must(err error) {
+func (r testRig) must(err error) {
 	r.t.Helper()
 	if err != nil {
 		r.t.Fatal(err)
 	}
 }
 
-func (r lbRig) plan(config protocol.Config) *protocol.Plan {
+func (r testRig) plan(config protocol.Config) *protocol.Plan {
 	r.t.Helper()
 	plan, err := r.Plan(r.t.Context(), config)
 	r.must(err)
@@ -213,7 +272,7 @@ func (r lbRig) plan(config protocol.Config) *protocol.Plan {
 }
 
 // converge applies, and checks that the next plan is empty.
-func (r lbRig) converge(config protocol.Config) {
+func (r testRig) converge(config protocol.Config) {
 	r.t.Helper()
 	r.must(r.Converge(r.t.Context(), config))
 	if next := r.plan(config.Known()); !next.Empty() {
@@ -222,7 +281,7 @@ func (r lbRig) converge(config protocol.Config) {
 }
 
 // fails applies, and must fail saying every phrase.
-func (r lbRig) fails(config protocol.Config, phrases ...string) {
+func (r testRig) fails(config protocol.Config, phrases ...string) {
 	r.t.Helper()
 	if r.Converge(r.t.Context(), config) == nil {
 		r.t.Fatal("the apply succeeded")
@@ -230,7 +289,7 @@ func (r lbRig) fails(config protocol.Config, phrases ...string) {
 	r.says(phrases...)
 }
 
-func (r lbRig) says(phrases ...string) {
+func (r testRig) says(phrases ...string) {
 	r.t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(r.Diagnostics.String(), phrase) {
@@ -239,22 +298,22 @@ func (r lbRig) says(phrases ...string) {
 	}
 }
 
-func (r lbRig) is(bindings string) { r.t.Helper(); r.must(lbIs(r.sim, bindings)) }
+func (r testRig) is(bindings string) { r.t.Helper(); r.must(boundAs(r.sim, bindings)) }
 
-func (r lbRig) wrote(nics string) {
+func (r testRig) wrote(nics string) {
 	r.t.Helper()
-	if got := lbWritten(r.sim); got != nics {
+	if got := written(r.sim); got != nics {
 		r.t.Fatalf("wrote %q, want %q", got, nics)
 	}
 }
 
-// lbHoldUntilPolled keeps the operations on part running until we have polled n times, which
+// holdUntilPolled keeps the operations on part running until we have polled n times, which
 // gives any write that does not wait for them the time to go out.
-func lbHoldUntilPolled(sim *cloudsim.Sim, part string, n int) {
+func holdUntilPolled(sim *cloudsim.Sim, part string, n int) {
 	sim.Intercept(cloudsim.Ours(cloudsim.Poll).Skip(n), 1, cloudsim.Before(sim.Azure.Hold(part)))
 }
 
-func lbSetPrimary(nic core.Doc, name string) {
+func setPrimary(nic core.Doc, name string) {
 	for _, config := range nic.List("properties.ipConfigurations") {
 		config.Set("properties.primary", config.Str("name") == name)
 	}
