@@ -33,7 +33,9 @@ func TestWritesInParallel(t *testing.T) {
 			// No write ends until that many are running, and a few polls more have gone by.
 			release := rig.sim.Azure.Hold("")
 			polls := cloudsim.Ours(cloudsim.Poll)
-			allRunning := cloudsim.Match(func(r cloudsim.Request) bool { return polls(r) && len(rig.sim.Azure.Running()) >= want })
+			allRunning := cloudsim.Match(func(r cloudsim.Request) bool {
+				return polls(r) && len(rig.sim.Azure.Running()) >= want
+			})
 			rig.sim.Intercept(allRunning.Skip(3*want), 1, cloudsim.Before(release))
 			rig.converge(config)
 			rig.is(six)
@@ -62,7 +64,8 @@ func TestRetriesWhatParallelWritesDraw(t *testing.T) {
 	for _, r := range rig.sim.Requests(ourWrite) {
 		statuses[r.Status]++
 	}
-	if statuses[http.StatusOK] != 3 || statuses[http.StatusPreconditionFailed] == 0 || statuses[http.StatusTooManyRequests] == 0 {
+	if statuses[http.StatusOK] != 3 || statuses[http.StatusPreconditionFailed] == 0 ||
+		statuses[http.StatusTooManyRequests] == 0 {
 		t.Errorf("the writes were answered %v", statuses)
 	}
 }
@@ -91,7 +94,9 @@ func TestNoticesAPoolLosingItsOtherMember(t *testing.T) {
 	rig := newRig(t, "vm1: web r1")
 	bind(rig.sim, "vm6: web")
 	// The plan lets vm1 leave first, counting on vm6, which then goes before the first write gets through.
-	rig.sim.Intercept(ourWrite, 1, cloudsim.Before(func() { rig.sim.Azure.UnbindNIC(azure.NICID("vm6"), target("web")).Must() }))
+	rig.sim.Intercept(ourWrite, 1, cloudsim.Before(func() {
+		rig.sim.Azure.UnbindNIC(azure.NICID("vm6"), target("web")).Must()
+	}))
 	rig.converge(configOf("vm2: web r1"))
 	rig.wrote("vm1 vm2 vm1")
 	rig.must(orderly(rig.sim, time.Time{}, "web"))
@@ -132,9 +137,10 @@ func TestWaitsForAnotherWrite(t *testing.T) {
 	rig.fails(config, "timed out waiting for", "rg/vm1 is Updating under another operation")
 	rig.wrote("")
 
-	rig.sim.Intercept(cloudsim.Ours(cloudsim.Read).To(vm1).Skip(5), 1, cloudsim.Before(release))
+	rig.sim.Intercept(ourRead.To(vm1).Skip(5), 1, cloudsim.Before(release))
 	rig.converge(configOf("vm1: web"))
-	if status := rig.sim.Azure.Do(http.MethodGet, theirs, nil).Body.Str("status"); status != "Succeeded" || !rig.sim.Azure.Get(vm1).Has("tags.rival") {
+	status := rig.sim.Azure.Do(http.MethodGet, theirs, nil).Body.Str("status")
+	if status != "Succeeded" || !rig.sim.Azure.Get(vm1).Has("tags.rival") {
 		t.Errorf("the other write ended %s", status)
 	}
 }
@@ -145,7 +151,9 @@ func TestAfterAFailedWrite(t *testing.T) {
 		for name, next := range map[string]string{"finish": swapped, "revert": before, "destroy": ""} {
 			t.Run(fmt.Sprint(name, " after write ", write+1), func(t *testing.T) {
 				rig := newRig(t, before)
-				rig.sim.Intercept(ourWrite.Skip(write), 1, cloudsim.Before(func() { rig.sim.Azure.FailNext(nic, "InternalServerError") }))
+				rig.sim.Intercept(ourWrite.Skip(write), 1, cloudsim.Before(func() {
+					rig.sim.Azure.FailNext(nic, "InternalServerError")
+				}))
 				rig.fails(configOf(swapped), "NIC rg/"+nic, "InternalServerError")
 				if got := len(rig.sim.Writes()); got != write+1 {
 					t.Fatalf("%d writes", got)
@@ -172,7 +180,8 @@ func TestBeginsNothingNewAfterAFailure(t *testing.T) {
 	// vm1 is still releasing its rule long after vm2 has failed.
 	release := rig.sim.Azure.Hold("vm1")
 	failed := cloudsim.Match(func(r cloudsim.Request) bool {
-		return r.Kind == cloudsim.Poll && rig.sim.Azure.Get(azure.NICID("vm2")).Str("properties.provisioningState") == "Failed"
+		return r.Kind == cloudsim.Poll &&
+			rig.sim.Azure.Get(azure.NICID("vm2")).Str("properties.provisioningState") == "Failed"
 	})
 	rig.sim.Intercept(failed.Skip(10), 1, cloudsim.Before(release))
 	rig.fails(config, "NIC rg/vm2")
@@ -193,7 +202,7 @@ func TestUnbindsWhileTheVMIsDeleted(t *testing.T) {
 
 func TestNeverWritesWithoutAnETag(t *testing.T) {
 	rig := newRig(t, "")
-	rig.sim.Intercept(cloudsim.Ours(cloudsim.Read), cloudsim.Always, func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
+	rig.sim.Intercept(ourRead, cloudsim.Always, func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
 		reply := serve()
 		reply.Body.Delete("etag")
 		return reply
@@ -204,7 +213,7 @@ func TestNeverWritesWithoutAnETag(t *testing.T) {
 
 func TestKeepsStateWhenANICCannotBeRead(t *testing.T) {
 	rig := newRig(t, "vm1: web")
-	rig.sim.Intercept(cloudsim.Ours(cloudsim.Read).To("vm1"), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
+	rig.sim.Intercept(ourRead.To("vm1"), cloudsim.Always, forbidden)
 	rig.fails(nil, "NIC rg/vm1", "AuthorizationFailed")
 	if len(rig.State().Strings("bindings.vm1.backend_address_pool_ids")) != 1 {
 		t.Errorf("state is %s", rig.State().JSON())
@@ -233,7 +242,7 @@ func TestFailedCreateOwnsWhatItMadeAndNotWhatItFound(t *testing.T) {
 	bind(rig.sim, "vm1: api; vm3: web")
 	config := configOf("vm1: api r1; vm2: r2; vm3: web r3")
 	config["max_parallel"] = 1
-	rig.sim.Intercept(ourWrite.To("vm3"), 1, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
+	rig.sim.Intercept(ourWrite.To("vm3"), 1, forbidden)
 	rig.fails(config, "NIC rg/vm3")
 	rig.is("vm1: api r1; vm2: r2; vm3: web")
 	// Someone else makes the link that was refused.
@@ -257,7 +266,9 @@ func TestResumesFromEachRequest(t *testing.T) {
 	// The change takes 19 reads and writes, and at least one poll for each write.
 	points := map[string]func() cloudsim.Match{}
 	for n := range 19 {
-		points[fmt.Sprint("request ", n+1)] = func() cloudsim.Match { return cloudsim.Ours(cloudsim.Read, cloudsim.Write).Skip(n) }
+		points[fmt.Sprint("request ", n+1)] = func() cloudsim.Match {
+			return cloudsim.Ours(cloudsim.Read, cloudsim.Write).Skip(n)
+		}
 	}
 	for n := range 3 {
 		points[fmt.Sprint("poll ", n+1)] = func() cloudsim.Match { return cloudsim.Ours(cloudsim.Poll).Skip(n) }

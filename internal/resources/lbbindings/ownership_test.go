@@ -99,7 +99,7 @@ func TestReleaseKeepsTheLinksThatLeaveABinding(t *testing.T) {
 func TestPlanWithoutChangesOnlyRefreshes(t *testing.T) {
 	rig := newRig(t, "vm1: web r1; vm2: web")
 	rig.plan(configOf("vm1: web r1; vm2: web"))
-	if reads := rig.sim.Requests(cloudsim.Ours(cloudsim.Read)); len(reads) != 3 {
+	if reads := rig.sim.Requests(ourRead); len(reads) != 3 {
 		t.Errorf("want the load balancer and two NICs, read %v", reads)
 	}
 }

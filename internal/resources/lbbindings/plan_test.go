@@ -21,7 +21,8 @@ func seedRefusals(rig testRig) (protocol.Config, []string) {
 		"loadBalancerBackendAddresses": []core.Doc{{"name": "one", "properties": core.Doc{"ipAddress": "10.0.0.9"}}},
 	}}).Must()
 	cloud.Do(http.MethodPut, target("range"), core.Doc{"properties": core.Doc{
-		"protocol": "Tcp", "frontendPortRangeStart": 500, "frontendPortRangeEnd": 599, "backendPort": 22, "backendAddressPool": core.Doc{"id": target("api")},
+		"protocol": "Tcp", "frontendPortRangeStart": 500, "frontendPortRangeEnd": 599, "backendPort": 22,
+		"backendAddressPool": core.Doc{"id": target("api")},
 	}}).Must()
 	bind(rig.sim, "vm6: r6")
 	config := configOf("vm1: r1 rdp; vm2: r2 r6; vm3: byip r2 range; vm4: web rhttp; vm5:; vm5/main:")
@@ -30,7 +31,8 @@ func seedRefusals(rig testRig) (protocol.Config, []string) {
 		return ` [AttributeName("bindings").ElementKeyString("` + key + `").AttributeName("` + name + `")`
 	}
 	return config, []string{
-		`NAT rule rdp needs backend port 3389, which is taken in binding "vm1"` + at("vm1", "inbound_nat_rule_ids") + ".ElementKeyInt(1)]",
+		`NAT rule rdp needs backend port 3389, which is taken in binding "vm1"` +
+			at("vm1", "inbound_nat_rule_ids") + ".ElementKeyInt(1)]",
 		"NAT rule r6 is held by NIC vm6" + at("vm2", "inbound_nat_rule_ids") + ".ElementKeyInt(1)]",
 		"Pool byip is IP-based" + at("vm3", "backend_address_pool_ids") + ".ElementKeyInt(0)]",
 		"NAT rule r2 is given twice" + at("vm3", "inbound_nat_rule_ids") + ".ElementKeyInt(0)]",
@@ -57,7 +59,7 @@ func TestRefusesAllAtOnce(t *testing.T) {
 
 func TestChecksTheConfigurationWhenAzureCannotBeRead(t *testing.T) {
 	rig := newRig(t, "")
-	rig.sim.Intercept(cloudsim.Ours(cloudsim.Read), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
+	rig.sim.Intercept(ourRead, cloudsim.Always, forbidden)
 	rig.fails(configOf("vm1: r1; vm2: r1"), "AuthorizationFailed", "NAT rule r1 is given twice")
 }
 
@@ -81,8 +83,9 @@ func TestRefusesMalformedValues(t *testing.T) {
 	bindingIn(config, "vm5")["ip_configuration_name"] = " "
 	config["bindings"].(protocol.Config)["vm6"] = nil
 	config["max_parallel"] = 0
-	rig.fails(config, `"vm1" lacks inbound_nat_rule_ids`, `"vm1" lacks backend_address_pool_ids`, `"vm2" lacks network_interface_id`,
-		`"vm3" has an invalid network_interface_id`, `"vm4" has an invalid backend_address_pool_ids[0]`, `"vm4" lacks backend_address_pool_ids[1]`,
+	rig.fails(config, `"vm1" lacks inbound_nat_rule_ids`, `"vm1" lacks backend_address_pool_ids`,
+		`"vm2" lacks network_interface_id`, `"vm3" has an invalid network_interface_id`,
+		`"vm4" has an invalid backend_address_pool_ids[0]`, `"vm4" lacks backend_address_pool_ids[1]`,
 		`"vm5" has an empty ip_configuration_name`, `"vm6" is null`, "max_parallel value must be between 1 and 100")
 	rig.wrote("")
 }
@@ -90,7 +93,9 @@ func TestRefusesMalformedValues(t *testing.T) {
 func TestWarnsOfWhatIsMissingThenStops(t *testing.T) {
 	rig := newRig(t, "")
 	config := configOf("vm1: web r1; vm2/third: web; vm7: rnew")
-	missing := []string{`NIC vm2 has no IP configuration "third"`, "NIC vm7 does not exist", "NAT rule rnew does not exist"}
+	missing := []string{
+		`NIC vm2 has no IP configuration "third"`, "NIC vm7 does not exist", "NAT rule rnew does not exist",
+	}
 	plan := rig.plan(config)
 	for _, phrase := range missing {
 		rig.says("Warning: " + phrase)
@@ -105,7 +110,9 @@ func TestWarnsOfWhatIsMissingThenStops(t *testing.T) {
 
 	rig.sim.Azure.AddNIC("vm7")
 	rig.sim.Azure.AddLBNATRule(lbID, "rnew", 50010, 22)
-	rig.sim.Azure.EditNIC(azure.NICID("vm2"), func(nic core.Doc) { azure.NICConfig(nic, "second")["name"] = "third" }).Must()
+	rig.sim.Azure.EditNIC(azure.NICID("vm2"), func(nic core.Doc) {
+		azure.NICConfig(nic, "second")["name"] = "third"
+	}).Must()
 	rig.must(rig.Apply(t.Context(), plan))
 	rig.is("vm1: web r1; vm2/third: web")
 }
@@ -200,7 +207,8 @@ func TestAllowsOneLoadBalancerOfEachType(t *testing.T) {
 	cloud := rig.sim.Azure
 	public, internal := cloud.AddLB("public", "far"), cloud.AddLB("internal", "near")
 	lb := cloud.Get(internal)
-	lb.List("properties.frontendIPConfigurations")[0]["properties"] = core.Doc{"subnet": core.Doc{"id": azure.NICSubnetID()}}
+	frontend := lb.List("properties.frontendIPConfigurations")[0]
+	frontend["properties"] = core.Doc{"subnet": core.Doc{"id": azure.NICSubnetID()}}
 	cloud.Do(http.MethodPut, internal, lb).Must()
 	cloud.BindNIC(azure.NICID("vm1"), "", azure.LBPoolID(internal, "near")).Must()
 	cloud.BindNIC(azure.NICID("vm2"), "second", azure.LBPoolID(public, "far")).Must()
@@ -215,7 +223,7 @@ func TestAllowsOneLoadBalancerOfEachType(t *testing.T) {
 	rig.wrote("")
 
 	// The right to read a NIC's other load balancer is not needed.
-	rig.sim.Intercept(cloudsim.Ours(cloudsim.Read).To(internal), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
+	rig.sim.Intercept(ourRead.To(internal), cloudsim.Always, forbidden)
 	rig.converge(configOf("vm1: web; vm2:"))
 	rig.is("vm1: near web; vm2/second: far")
 }
@@ -224,7 +232,7 @@ func TestKeepsNamesAsText(t *testing.T) {
 	rig := newRig(t, "")
 	const name = "vm1?x=1#%2e"
 	rig.fails(configOf(name+": web"), "Error: NIC "+name+" does not exist")
-	if len(rig.sim.Requests(cloudsim.Ours(cloudsim.Read).To("/"+name+"$"))) == 0 {
+	if len(rig.sim.Requests(ourRead.To("/"+name+"$"))) == 0 {
 		t.Error("the name did not reach Azure whole")
 	}
 }

@@ -36,7 +36,7 @@ func TestReplacedWithAChange(t *testing.T) {
 	check(tf, "vm1: r1; vm2: web r2", "web")
 
 	// The replacement of a Delete that fails must not hold back a later destroy.
-	tf.Sim.Intercept(ourWrite, 1, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
+	tf.Sim.Intercept(ourWrite, 1, forbidden)
 	tf.Config(block("it", "vm2: web r2")).ApplyFails(replace)
 	tf.Destroy()
 	check(tf, "")
@@ -82,7 +82,7 @@ func TestAfterAMoveThatFailed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rig := newRig(t, before)
 			config := onOther(rig, "vm1", "vm2")
-			rig.sim.Intercept(ourWrite.To("vm2"), 1, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
+			rig.sim.Intercept(ourWrite.To("vm2"), 1, forbidden)
 			rig.fails(config, "NIC rg/vm2")
 			rig.is("vm1: far; vm2: web")
 			rig.converge(map[string]protocol.Config{"finish": config, "revert": configOf(before)}[name])
@@ -93,7 +93,7 @@ func TestAfterAMoveThatFailed(t *testing.T) {
 
 func TestOwnsItsLinksWhenAMoveFailsAndTheOldLoadBalancerGoes(t *testing.T) {
 	rig := newRig(t, "vm1: web; vm2: web")
-	rig.sim.Intercept(ourWrite.To("vm2"), 1, cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed"))
+	rig.sim.Intercept(ourWrite.To("vm2"), 1, forbidden)
 	rig.fails(onOther(rig, "vm1", "vm2"), "NIC rg/vm2")
 	rig.sim.Azure.UnbindNIC(azure.NICID("vm2"), target("web")).Must()
 	rig.sim.Azure.Do(http.MethodDelete, lbID, nil).Must()
@@ -107,7 +107,8 @@ func TestBindsANICThatAzurermReplaces(t *testing.T) {
 	tf := acctest.New(t)
 	tf.Sim.Azure.AddLBNATRule(tf.Sim.Azure.AddLB("lb", "web"), "r1", 50001, 22)
 	nic := azure.NICID("vm1")
-	tf.Config(sandbox.Azurerm + strings.Replace(block("it", "vm1: web r1"), strconv.Quote(nic), "azurerm_network_interface.it.id", 1) + fmt.Sprintf(`
+	bindings := strings.Replace(block("it", "vm1: web r1"), strconv.Quote(nic), "azurerm_network_interface.it.id", 1)
+	tf.Config(sandbox.Azurerm + bindings + fmt.Sprintf(`
 		resource "azurerm_network_interface" "it" {
 			name                = "vm1"
 			resource_group_name = "rg"

@@ -44,7 +44,8 @@ func (lbBindings) Import(ctx context.Context, call *kit.Call, request kit.Import
 		request.ID = lb.ID
 	}
 	nics, err := cloud.ReadNICs(ctx, call.Azure, lb.Bound())
-	state := model{values: request.Blank.With(kit.Fields{"id": kit.Text(request.ID), parentAttribute: kit.Text(request.ID)})}
+	spelt := kit.Text(request.ID)
+	state := model{values: request.Blank.With(kit.Fields{"id": spelt, parentAttribute: spelt})}
 	return state.with(plan.Import(plan.Existing{LoadBalancer: lb, NICs: nics}), succeeded), err
 }
 

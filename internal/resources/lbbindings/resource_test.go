@@ -24,11 +24,11 @@ func TestPromises(t *testing.T) {
 	vm2 := azure.NICID("vm2") // the first to be written
 	acctest.Promises(t, acctest.Subject{
 		Type: typeName, Cloud: cloudsim.Azure, Label: "rg/vm2",
-		Seed:   func(sim *cloudsim.Sim) { 
-seed(sim)
-addLoadBalancer(sim, "other")
-bind(sim, others)
-},
+		Seed: func(sim *cloudsim.Sim) {
+			seed(sim)
+			addLoadBalancer(sim, "other")
+			bind(sim, others)
+		},
 		Before: body(before), After: body(after), Writes: 3,
 		Kept: func(sim *cloudsim.Sim) error { return boundAs(sim, others+before) },
 		Changed: func(sim *cloudsim.Sim) error {
@@ -39,8 +39,8 @@ bind(sim, others)
 			return errors.Join(boundAs(sim, want), orderly(sim, time.Time{}, "web"))
 		},
 		Unknown: strings.NewReplacer(`/r1"`, `/r1${local.later}"`, `/vm1"`, `/vm1${local.later}"`).Replace(body(after)),
-		Respelled: strings.NewReplacer(`"/subscriptions`, `" /SUBSCRIPTIONS`, "/rg/", "/RG/", `/r1"`, `/R1/"`, `/lb"`, `/LB"`, `"vm1":{`,
-			`"first":{"ip_configuration_name":"MAIN",`).Replace(body(before)),
+		Respelled: strings.NewReplacer(`"/subscriptions`, `" /SUBSCRIPTIONS`, "/rg/", "/RG/", `/r1"`, `/R1/"`,
+			`/lb"`, `/LB"`, `"vm1":{`, `"first":{"ip_configuration_name":"MAIN",`).Replace(body(before)),
 		Invalid:  body("vm1: r1 r6; vm2: r1"),
 		Refusals: []string{"NAT rule r1 is given twice", "NAT rule r6 is held by NIC vm3"},
 		Rival: func(sim *cloudsim.Sim) {
@@ -158,7 +158,8 @@ func TestImport(t *testing.T) {
 
 	tf := acctest.On(t, sim).Config(fmt.Sprintf("import {\nprovider = inorder\nto = %s.it\nid = %q\n}\n", typeName, lbID))
 	tf.Plan("-generate-config-out=generated.tf")
-	tf.Config(fmt.Sprintf("import {\nto = %s.it\nid = %q\n}\n", typeName, lbID)).Apply().Shows("1 imported, 0 added, 0 changed")
+	tf.Config(fmt.Sprintf("import {\nto = %s.it\nid = %q\n}\n", typeName, lbID))
+	tf.Apply().Shows("1 imported, 0 added, 0 changed")
 	tf.Destroy()
 	check(tf, "")
 }

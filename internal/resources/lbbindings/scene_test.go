@@ -24,8 +24,10 @@ import (
 const typeName = "inorder_azure_lb_bindings"
 
 var (
-	lbID       = azure.LBID("lb")
-	ourWrite = cloudsim.Ours(cloudsim.Write)
+	lbID      = azure.LBID("lb")
+	ourWrite  = cloudsim.Ours(cloudsim.Write)
+	ourRead   = cloudsim.Ours(cloudsim.Read)
+	forbidden = cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed")
 )
 
 func TestMain(m *testing.M) { acctest.Main(m) }
@@ -118,7 +120,9 @@ func configOf(bindings string) protocol.Config {
 				pools = append(pools, target(name))
 			}
 		}
-		binding := protocol.Config{"network_interface_id": azure.NICID(nic), "backend_address_pool_ids": pools, "inbound_nat_rule_ids": rules}
+		binding := protocol.Config{
+			"network_interface_id": azure.NICID(nic), "backend_address_pool_ids": pools, "inbound_nat_rule_ids": rules,
+		}
 		if named {
 			binding["ip_configuration_name"] = config
 		}
@@ -176,8 +180,9 @@ func boundAs(sim *cloudsim.Sim, bindings string) error {
 		if got := azure.NICBindings(nic); !slices.Equal(got, slices.Sorted(slices.Values(want[name]))) {
 			return fmt.Errorf("%s is bound to %v, want %v", name, got, want[name])
 		}
-		if nic.Str("properties.provisioningState") != "Succeeded" || nic.Str("tags.owner") != "compute" || !nic.Bool("properties.enableIPForwarding") ||
-			nic.Str("properties.futureSetting") != "kept" || azure.NICConfig(nic, "main").Str("properties.futureSetting") != "kept" {
+		if nic.Str("properties.provisioningState") != "Succeeded" || nic.Str("tags.owner") != "compute" ||
+			!nic.Bool("properties.enableIPForwarding") || nic.Str("properties.futureSetting") != "kept" ||
+			azure.NICConfig(nic, "main").Str("properties.futureSetting") != "kept" {
 			return fmt.Errorf("%s is not sound: %s", name, nic.JSON())
 		}
 	}

@@ -20,7 +20,9 @@ import (
 func TestSoak(t *testing.T) {
 	soak.Run(t, soak.Scenario{
 		Type: typeName, Cloud: cloudsim.Azure, Failures: []string{"InternalServerError", azure.Canceled},
-		Invalid: protocol.Config{"bindings": protocol.Config{"vm1": protocol.Config{"network_interface_id": azure.NICID("vm1")}}},
+		Invalid: protocol.Config{"bindings": protocol.Config{
+			"vm1": protocol.Config{"network_interface_id": azure.NICID("vm1")},
+		}},
 		New: func(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
 			seed(sim)
 			return &world{rng: rng, sim: sim, theirs: map[string]string{}}

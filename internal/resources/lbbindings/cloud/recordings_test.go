@@ -63,9 +63,10 @@ func TestRecordedNICIsBoundAsAzureThenShowsIt(t *testing.T) {
 	key := plan.Fold(bound.ID)
 	imported := plan.Import(plan.Existing{LoadBalancer: lb, NICs: map[string]plan.NIC{key: bound}})
 	doc, unbound := recordedNIC(t, nics[0])
-	steps, problems := plan.Plan(plan.Existing{LoadBalancer: lb, NICs: map[string]plan.NIC{key: unbound}}, plan.Change{Desired: imported})
+	existing := plan.Existing{LoadBalancer: lb, NICs: map[string]plan.NIC{key: unbound}}
+	steps, found := plan.Plan(existing, plan.Change{Desired: imported})
 	if len(steps) != 1 {
-		t.Fatalf("planned %v, %v", steps, problems)
+		t.Fatalf("planned %v, %v", steps, found)
 	}
 	body, _, err := doc.after(steps[0], lb)
 	if err != nil {
@@ -97,8 +98,8 @@ func TestLBKind(t *testing.T) {
 	const private = `"properties":{"frontendIPConfigurations":[{"properties":{"subnet":{"id":"x"}}}]}`
 	recorded := string(recordedReads(t, "nic-bind-unbind-pool-and-nat-rule", cloudid.LBType)[1])
 	for text, want := range map[string]plan.Kind{
-		recorded: plan.Public,
-		`{` + private + `}`:                          plan.Internal,
+		recorded:            plan.Public,
+		`{` + private + `}`: plan.Internal,
 		`{"sku":{"name":"Gateway"},` + private + `}`: "",
 		`{}`: "",
 	} {
@@ -116,8 +117,8 @@ func TestPoolIsIPBasedOnlyWithAddresses(t *testing.T) {
 	pools := map[string]bool{
 		recorded: false,
 		member(`{"networkInterfaceIPConfiguration":{"id":"x"}}`): false,
-		member(`{"ipAddress":"10.0.0.4"}`): true,
-		`{"properties":{"syncMode":"Automatic"}}`: true,
+		member(`{"ipAddress":"10.0.0.4"}`):                       true,
+		`{"properties":{"syncMode":"Automatic"}}`:                true,
 	}
 	for text, want := range pools {
 		if got := decode[backendPool](t, []byte(text)).ipBased(); got != want {

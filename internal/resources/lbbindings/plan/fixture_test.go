@@ -70,7 +70,9 @@ func describe(all []Binding) string {
 // rules rdp1 and rdp2 use TCP 3389, rudp UDP 3389 and rall both.
 func cloud(linked []Binding) Existing {
 	e := Existing{LoadBalancer: LoadBalancer{ID: lbID, Targets: map[string]Target{}}, NICs: map[string]NIC{}}
-	protocols := map[string]string{"blue": "Tcp", "green": "TCP", "rdp1": "Tcp", "rdp2": "Tcp", "rudp": "Udp", "rall": "All"}
+	protocols := map[string]string{
+		"blue": "Tcp", "green": "TCP", "rdp1": "Tcp", "rdp2": "Tcp", "rudp": "Udp", "rall": "All",
+	}
 	for _, name := range strings.Fields("web api blue green byip r1 r2 r3 r4 r5 rdp1 rdp2 rudp rall range") {
 		target := Target{ID: targetID(name), Indirect: name == "byip" || name == "range"}
 		if protocol, ok := protocols[name]; ok {
@@ -79,7 +81,9 @@ func cloud(linked []Binding) Existing {
 		e.LoadBalancer.Targets[Fold(target.ID)] = target
 	}
 	for _, name := range strings.Fields("a b c d e") {
-		e.NICs[Fold(nicID(name))] = NIC{ID: nicID(name), IPConfigurations: []IPConfiguration{{Name: "main", Primary: true}, {Name: "second"}}}
+		e.NICs[Fold(nicID(name))] = NIC{
+			ID: nicID(name), IPConfigurations: []IPConfiguration{{Name: "main", Primary: true}, {Name: "second"}},
+		}
 	}
 	for _, b := range linked {
 		index, config := 0, "main"

@@ -39,13 +39,15 @@ func TestPlan(t *testing.T) {
 			0 a: -r1 -r2
 			1 b: -r3 -r4 +r1 +r2 after [0]
 			2 a: +r3 +r4 after [0 1]`},
-		{name: "a NIC that only waits for a cycle is written once", owned: "a: r5; b: r1 r3; c: r2; d:", desired: "a: r3; b: r2; c: r1; d: r5", want: `
+		{name: "a NIC that only waits for a cycle is written once",
+			owned: "a: r5; b: r1 r3; c: r2; d:", desired: "a: r3; b: r2; c: r1; d: r5", want: `
 			0 b: -r1 -r3
 			1 a: -r5 +r3 after [0]
 			2 c: -r2 +r1 after [0]
 			3 b: +r2 after [0 2]
 			4 d: +r5 after [1]`},
-		{name: "two cycles through one NIC are broken at it", owned: "a: r1; b: r2 r3; c: r4", desired: "a: r2; b: r1 r4; c: r3", want: `
+		{name: "two cycles through one NIC are broken at it",
+			owned: "a: r1; b: r2 r3; c: r4", desired: "a: r2; b: r1 r4; c: r3", want: `
 			0 b: -r2 -r3
 			1 a: -r1 +r2 after [0]
 			2 c: -r4 +r3 after [0]
@@ -62,14 +64,16 @@ func TestPlan(t *testing.T) {
 			0 a: -r1
 			1 b: +web +r1 after [0]
 			2 a: -web after [0 1]`},
-		{name: "another's member keeps the pool filled", existing: "a: web r1; other: web", owned: "a: web r1", desired: "b: web r1", want: `
+		{name: "another's member keeps the pool filled",
+			existing: "a: web r1; other: web", owned: "a: web r1", desired: "b: web r1", want: `
 			0 a: -web -r1
 			1 b: +web +r1 after [0]`},
 		{name: "the member that nobody waits for leaves last", owned: "a: web; b: web r1", desired: "c: web r1", want: `
 			0 b: -web -r1
 			1 c: +web +r1 after [0]
 			2 a: -web after [1]`},
-		{name: "of two awaited members the right one leaves first", owned: "a: web r1; c: web r2", desired: "b: r1; d: web r2", want: `
+		{name: "of two awaited members the right one leaves first",
+			owned: "a: web r1; c: web r2", desired: "b: r1; d: web r2", want: `
 			0 c: -web -r2
 			1 d: +web +r2 after [0]
 			2 a: -web -r1 after [1]
@@ -78,14 +82,17 @@ func TestPlan(t *testing.T) {
 			0 a: +api
 			1 b: -api +web after [0]
 			2 a: -web after [0 1]`},
-		{name: "pools with one port are traded beside a third member", owned: "a: blue; b: green; c: green", desired: "a: green; b: blue", want: `
+		{name: "pools with one port are traded beside a third member",
+			owned: "a: blue; b: green; c: green", desired: "a: green; b: blue", want: `
 			0 b: -green +blue
 			1 a: -blue +green after [0]
 			2 c: -green after [1]`},
-		{name: "a failed write is made again before what follows it", existing: "a: r2", owned: "a: r1", desired: "a: r2; b: r1", unconfirmed: "a", want: `
+		{name: "a failed write is made again before what follows it",
+			existing: "a: r2", owned: "a: r1", desired: "a: r2; b: r1", unconfirmed: "a", want: `
 			0 a: -r1 +r2
 			1 b: +r1 after [0]`},
-		{name: "a failed join does not keep a pool filled", existing: "a: web; b: web", owned: "a: web", desired: "b: web", unconfirmed: "b", want: `
+		{name: "a failed join does not keep a pool filled",
+			existing: "a: web; b: web", owned: "a: web", desired: "b: web", unconfirmed: "b", want: `
 			0 b: +web
 			1 a: -web after [0]`},
 		{name: "a failed NIC without a change is left alone", owned: "a: web", desired: "a: web", unconfirmed: "a"},
@@ -108,15 +115,21 @@ func TestPlan(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for _, tc := range []struct{ name, existing, owned, desired, want string }{
 		{name: "a rule in two bindings", desired: "a: r1; b: r2 R1", want: "b.rules[1]: NAT rule R1 is given twice"},
-		{name: "half a swap", existing: "a: r1; b: r2", owned: "a: r1; b: r2", desired: "a: r2; b: r2", want: "b.rules[0]: NAT rule r2 is given twice"},
+		{name: "half a swap", existing: "a: r1; b: r2", owned: "a: r1; b: r2", desired: "a: r2; b: r2",
+			want: "b.rules[0]: NAT rule r2 is given twice"},
 		{name: "a rule twice in a list", desired: "a: r1 r1", want: "a.rules[1]: NAT rule r1 is given twice"},
 		{name: "a NIC twice", desired: "a: r1; A: r2", want: "A.nic: NIC A is given twice"},
 		{name: "the primary by default and by name", desired: "a: r1; a/main: r2", want: "a/main.nic: NIC a is given twice"},
-		{name: "a rule on another's NIC", existing: "other: r1", desired: "a: r1", want: "a.rules[0]: NAT rule r1 is held by NIC other"},
-		{name: "another's rule on our NIC", existing: "b: r1", owned: "b:", desired: "a: r1; b:", want: "a.rules[0]: NAT rule r1 is held by NIC b"},
-		{name: "two rules with one port", desired: "a: rdp1 rdp2", want: `a.rules[1]: NAT rule rdp2 needs backend port 3389, which is taken in binding "a"`},
-		{name: "a port that another's rule has", existing: "a: rdp1", desired: "a: rall", want: `a.rules[0]: NAT rule rall needs backend port 3389, which is taken in binding "a"`},
-		{name: "a port that a pool's rule has", desired: "a: blue rdp1", want: `a.rules[0]: NAT rule rdp1 needs backend port 3389, which is taken in binding "a"`},
+		{name: "a rule on another's NIC", existing: "other: r1", desired: "a: r1",
+			want: "a.rules[0]: NAT rule r1 is held by NIC other"},
+		{name: "another's rule on our NIC", existing: "b: r1", owned: "b:", desired: "a: r1; b:",
+			want: "a.rules[0]: NAT rule r1 is held by NIC b"},
+		{name: "two rules with one port", desired: "a: rdp1 rdp2",
+			want: `a.rules[1]: NAT rule rdp2 needs backend port 3389, which is taken in binding "a"`},
+		{name: "a port that another's rule has", existing: "a: rdp1", desired: "a: rall",
+			want: `a.rules[0]: NAT rule rall needs backend port 3389, which is taken in binding "a"`},
+		{name: "a port that a pool's rule has", desired: "a: blue rdp1",
+			want: `a.rules[0]: NAT rule rdp1 needs backend port 3389, which is taken in binding "a"`},
 		{name: "one port with two protocols or addresses is fine", desired: "a: rdp1 rudp; a/second: rdp2"},
 		{name: "ports that Azure has accepted are fine", existing: "a: rdp1 rdp2", desired: "a: rdp1 rdp2"},
 		{name: "all problems at once", desired: "a: byip new range rnew; b/third:; gone: web", want: `
@@ -127,8 +140,10 @@ func TestRefusals(t *testing.T) {
 			b/third.name: NIC b has no IP configuration "third" (yet)
 			gone.nic: NIC gone does not exist (yet)`},
 		{name: "an unknown NIC may be the holder", existing: "other: r1", desired: "?: ? r1 r?; ?/x: r?"},
-		{name: "an unknown NIC has one port 3389", desired: "?: rdp1 rdp2", want: `?.rules[1]: NAT rule rdp2 needs backend port 3389, which is taken in binding "?"`},
-		{name: "last members cannot trade pools with one port", existing: "a: blue; b: green", owned: "a: blue; b: green", desired: "a: green; b: blue",
+		{name: "an unknown NIC has one port 3389", desired: "?: rdp1 rdp2",
+			want: `?.rules[1]: NAT rule rdp2 needs backend port 3389, which is taken in binding "?"`},
+		{name: "last members cannot trade pools with one port",
+			existing: "a: blue; b: green", owned: "a: blue; b: green", desired: "a: green; b: blue",
 			want: "a.nic: NICs a, b cannot trade pools without emptying one"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -144,7 +159,8 @@ func TestRefusals(t *testing.T) {
 func TestCheckRefusesAnotherLoadBalancer(t *testing.T) {
 	existing, change := cloud(nil), Change{Desired: bindings("a: web r1")}
 	existing.LoadBalancer = LoadBalancer{ID: strings.TrimSuffix(lbID, "B"), Targets: map[string]Target{}}
-	want := "a.pools[0]: Pool web belongs to another load balancer\na.rules[0]: NAT rule r1 belongs to another load balancer"
+	want := "a.pools[0]: Pool web belongs to another load balancer\n" +
+		"a.rules[0]: NAT rule r1 belongs to another load balancer"
 	if got := findingsText(Check(existing, change)); got != want {
 		t.Errorf("got:\n%s", got)
 	}
@@ -167,7 +183,8 @@ func TestAdoptReleasesARuleBeforeClaimingIt(t *testing.T) {
 }
 
 func TestStepIsUnsafeWithoutItsKeepers(t *testing.T) {
-	steps, _ := Plan(cloud(bindings("a: web r1; other: web")), Change{Owned: bindings("a: web r1"), Desired: bindings("b: web r1")})
+	change := Change{Owned: bindings("a: web r1"), Desired: bindings("b: web r1")}
+	steps, _ := Plan(cloud(bindings("a: web r1; other: web")), change)
 	for linked, want := range map[string]bool{"a: web r1; other: web": true, "a: web r1": false} {
 		if got := steps[0].Safe(cloud(bindings(linked)).LoadBalancer); got != want {
 			t.Errorf("with %q, safe = %t", linked, got)
@@ -202,7 +219,8 @@ func ring(n int) (Existing, Change) {
 		existing.LoadBalancer.Targets[Fold(rule)] = Target{ID: rule}
 		existing.NICs[Fold(nic)] = NIC{ID: nic, IPConfigurations: []IPConfiguration{{Name: "main", Targets: []string{rule}}}}
 		change.Owned = append(change.Owned, Binding{Key: nic, NIC: nic, NATRules: []string{rule}})
-		change.Desired = append(change.Desired, Binding{Key: nic, NIC: nic, NATRules: []string{targetID(fmt.Sprint("r", (i+1)%n))}})
+		next := targetID(fmt.Sprint("r", (i+1)%n))
+		change.Desired = append(change.Desired, Binding{Key: nic, NIC: nic, NATRules: []string{next}})
 	}
 	return existing, change
 }

@@ -107,7 +107,8 @@ func (w world) run(t *testing.T, r *rand.Rand, steps []Step, limit int, filled [
 		case started[i] && !finished[i]:
 			w.finish(steps[i])
 			finished[i] = true
-		case !started[i] && len(started) < limit && !slices.ContainsFunc(steps[i].After, func(j int) bool { return !finished[j] }):
+		case !started[i] && len(started) < limit &&
+			!slices.ContainsFunc(steps[i].After, func(j int) bool { return !finished[j] }):
 			started[i] = true
 			if !steps[i].Safe(w.existing().LoadBalancer) {
 				t.Fatalf("step %d misses its keepers in:\n%s", i, stepsText(steps))
@@ -208,7 +209,8 @@ func TestNoNICIsWrittenTwiceWithoutNeed(t *testing.T) {
 		existing := cloud(change.Owned)
 		before, after := setOf(existing.Links(change.Owned)), setOf(existing.Links(change.Desired))
 		steps, _ := Plan(existing, change)
-		if edits := difference(existing, change); len(steps) > len(edits) && oneWriteEach(before, edits, filledPools(before, after)) {
+		edits := difference(existing, change)
+		if len(steps) > len(edits) && oneWriteEach(before, edits, filledPools(before, after)) {
 			t.Errorf("seed %d: one write a NIC would do for:\n%s", seed, stepsText(steps))
 		}
 	}

@@ -6,10 +6,12 @@ import (
 
 func TestRefresh(t *testing.T) {
 	for _, tc := range []struct{ name, existing, owned, unconfirmed, want string }{
-		{name: "order and spelling stay", existing: "a: web r1 r2", owned: "A/MAIN: WEB R2 r1", want: "A/MAIN=A/MAIN: WEB R2 r1"},
+		{name: "order and spelling stay", existing: "a: web r1 r2", owned: "A/MAIN: WEB R2 r1",
+			want: "A/MAIN=A/MAIN: WEB R2 r1"},
 		{name: "a lost link shows", existing: "a: r1", owned: "a: web r1 r2", want: "a=a: r1"},
 		{name: "links of others do not", existing: "a: web api r1", owned: "a: web", want: "a=a: web"},
-		{name: "a lost NIC or IP configuration has no links", owned: "gone: web; a/third: r1", want: "gone=gone:; a/third=a/third:"},
+		{name: "a lost NIC or IP configuration has no links", owned: "gone: web; a/third: r1",
+			want: "gone=gone:; a/third=a/third:"},
 		{name: "our rule is followed", existing: "b: r1 r2", owned: "a: r1; b: r2", want: "a=a:; b=b: r2 r1"},
 		{name: "an unconfirmed NIC proves nothing", existing: "a:", owned: "a: r1", unconfirmed: "a", want: "a=a: r1"},
 	} {
@@ -80,7 +82,7 @@ func TestBoundLeavesOutScaleSets(t *testing.T) {
 	lb := LoadBalancer{Targets: map[string]Target{"web": {Members: []string{
 		nicID("a") + "/ipConfigurations/second",
 		"/subscriptions/s/resourceGroups/RG/providers/Microsoft.Compute/virtualMachineScaleSets/set/" +
-"virtualMachines/0/networkInterfaces/n/ipConfigurations/main",
+			"virtualMachines/0/networkInterfaces/n/ipConfigurations/main",
 	}}}}
 	if got := describe(lb.Bound()); got != "=a/second: web" {
 		t.Errorf("got %v", got)
