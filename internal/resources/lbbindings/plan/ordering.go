@@ -265,7 +265,10 @@ func (o *ordering) record(write edit) {
 	}
 	for _, l := range write.remove {
 		follow(o.firstJoin, l.Target)
-		if keepers := o.keepers(l.Target); len(keepers) > 0 && !write.joins(l.Target) {
+		if write.joins(l.Target) {
+			continue
+		}
+		if keepers := o.keepers(l.Target); len(keepers) > 0 {
 			step.Keepers[l.Target] = keepers
 		}
 	}
