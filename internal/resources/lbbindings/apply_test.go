@@ -253,8 +253,14 @@ func TestFailedCreateOwnsWhatItMadeAndNotWhatItFound(t *testing.T) {
 
 func TestFailedCreateDoesNotOwnWhatAFailedNICShowed(t *testing.T) {
 	rig := newRig(t, "")
+	bind(rig.sim, "vm1: api")
 	rig.sim.Azure.FailNext("vm1", "InternalServerError")
-	rig.sim.Azure.BindNIC(azure.NICID("vm1"), "", target("api"))
+	vm1 := azure.NICID("vm1")
+	rig.sim.Azure.Begin(http.MethodPut, vm1, rig.sim.Azure.Get(vm1))
+	rig.sim.Settle()
+	if state := rig.sim.Azure.Get(vm1).Str("properties.provisioningState"); state != "Failed" {
+		t.Fatalf("the NIC is %s", state)
+	}
 	rig.sim.Azure.FailNext("vm1", "InternalServerError")
 	rig.fails(configOf("vm1: api r1"), "InternalServerError")
 	rig.converge(nil)

@@ -206,10 +206,7 @@ func TestAllowsOneLoadBalancerOfEachType(t *testing.T) {
 	rig := newRig(t, "")
 	cloud := rig.sim.Azure
 	public, internal := cloud.AddLB("public", "far"), cloud.AddLB("internal", "near")
-	lb := cloud.Get(internal)
-	frontend := lb.List("properties.frontendIPConfigurations")[0]
-	frontend["properties"] = core.Doc{"subnet": core.Doc{"id": azure.NICSubnetID()}}
-	cloud.Do(http.MethodPut, internal, lb).Must()
+	makeInternal(rig.sim, internal)
 	cloud.BindNIC(azure.NICID("vm1"), "", azure.LBPoolID(internal, "near")).Must()
 	cloud.BindNIC(azure.NICID("vm2"), "second", azure.LBPoolID(public, "far")).Must()
 

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
-	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"

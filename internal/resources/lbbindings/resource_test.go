@@ -27,6 +27,7 @@ func TestPromises(t *testing.T) {
 		Seed: func(sim *cloudsim.Sim) {
 			seed(sim)
 			addLoadBalancer(sim, "other")
+			makeInternal(sim, azure.LBID("other"))
 			bind(sim, others)
 		},
 		Before: body(before), After: body(after), Writes: 3,
@@ -83,16 +84,16 @@ func TestPromises(t *testing.T) {
 	})
 }
 
-// entriesBody gives each NIC the pool and a rule, on the primary IP configuration unless it is changed.
+// entriesBody binds each NIC on its primary IP configuration, unless it is the changed one.
 func entriesBody(parent string, keys []string, changed string) string {
-	rules := map[string]string{"vm4": "r1", "vm5": "r2", "vm6": "r3"}
+	targets := map[string]string{"vm4": "web r1", "vm5": "web r2", "vm6": "r3"}
 	var entries []string
 	for _, key := range keys {
 		place := key
 		if key == changed {
 			place += "/second"
 		}
-		entries = append(entries, place+": web "+rules[key])
+		entries = append(entries, place+": "+targets[key])
 	}
 	return strings.NewReplacer(lbID, parent, `/second":`, `":`).Replace(body(strings.Join(entries, ";")))
 }

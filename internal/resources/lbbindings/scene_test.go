@@ -48,6 +48,14 @@ func addLoadBalancer(sim *cloudsim.Sim, name string) {
 	}
 }
 
+// makeInternal lets a load balancer share its NICs with a public one.
+func makeInternal(sim *cloudsim.Sim, id string) {
+	lb := sim.Azure.Get(id)
+	frontend := lb.List("properties.frontendIPConfigurations")[0]
+	frontend["properties"] = core.Doc{"subnet": core.Doc{"id": azure.NICSubnetID()}}
+	sim.Azure.Do(http.MethodPut, id, lb).Must()
+}
+
 // recreate deletes the load balancer, which Azure allows once nothing is bound, and makes it again.
 func recreate(sim *cloudsim.Sim) {
 	sim.Settle()

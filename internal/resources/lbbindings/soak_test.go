@@ -66,9 +66,13 @@ func (w *world) Edit() protocol.Config {
 	w.filled = slices.DeleteFunc([]string{"web", "api"}, func(pool string) bool {
 		return !strings.Contains(w.ours, pool) || !strings.Contains(next, pool)
 	})
+	config := configOf(next)
+	// The plan cannot tell a tainted instance that shares no link with the edit from another owner.
+	if !shareALink(w.ours, next) {
+		config["adopt"] = slices.Sorted(maps.Keys(parse(next)))
+	}
 	w.ours, w.since = next, time.Now()
 
-	config := configOf(next)
 	config["max_parallel"] = 1 + w.rng.IntN(4)
 	for _, key := range slices.Sorted(maps.Keys(parse(next))) {
 		if binding := bindingIn(config, key); w.rng.IntN(4) == 0 {
@@ -77,6 +81,15 @@ func (w *world) Edit() protocol.Config {
 		}
 	}
 	return config
+}
+
+func shareALink(a, b string) bool {
+	for key, names := range parse(a) {
+		if slices.ContainsFunc(parse(b)[key], func(name string) bool { return slices.Contains(names, name) }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *world) Split() (first, second protocol.Config, moved []string) {
