@@ -253,14 +253,10 @@ func TestFailedCreateOwnsWhatItMadeAndNotWhatItFound(t *testing.T) {
 
 func TestFailedCreateDoesNotOwnWhatAFailedNICShowed(t *testing.T) {
 	rig := newRig(t, "")
-	bind(rig.sim, "vm1: api")
+	// The failed write of another state leaves the NIC showing api.
 	rig.sim.Azure.FailNext("vm1", "InternalServerError")
-	vm1 := azure.NICID("vm1")
-	rig.sim.Azure.Begin(http.MethodPut, vm1, rig.sim.Azure.Get(vm1))
-	rig.sim.Settle()
-	if state := rig.sim.Azure.Get(vm1).Str("properties.provisioningState"); state != "Failed" {
-		t.Fatalf("the NIC is %s", state)
-	}
+	rig.fails(configOf("vm1: api"), "InternalServerError")
+	rig.Forget()
 	rig.sim.Azure.FailNext("vm1", "InternalServerError")
 	rig.fails(configOf("vm1: api r1"), "InternalServerError")
 	rig.converge(nil)
