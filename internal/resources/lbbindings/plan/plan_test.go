@@ -236,6 +236,6 @@ func TestCycleTakesOneExtraWrite(t *testing.T) {
 func BenchmarkPlanRotation(b *testing.B) {
 	existing, change := ring(300)
 	for b.Loop() {
-		Plan(existing, change)
+		_, _ = Plan(existing, change)
 	}
 }
