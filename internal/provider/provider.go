@@ -17,6 +17,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
 	"github.com/inorder/terraform-provider-inorder/internal/resources"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset"
@@ -106,7 +107,7 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 
 		resources.NewVMRollout,
 
-		resources.NewGKEClusterVersion,
+		gkeclusterversion.New,
 
 		resources.NewURLMapRoutes,
 

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan/nodepools"
@@ -9,15 +8,19 @@ import (
 
 // Cluster is a cluster as one read shows it.
 type Cluster struct {
+	// Serial tells the cluster from any other that has had its name.
+	Serial       string
 	ControlPlane Version
-	// Emulated is the minor that the control plane still acts as during the soak
-	// of a two-step upgrade.
+	// Emulated is the minor that the control plane still acts as, between the two
+	// parts of a two-step upgrade.
 	Emulated  Version
 	Autopilot bool
 	// Busy is set while an operation on the cluster as a whole is running.
 	Busy bool
 	// Pools are sorted by name.
 	Pools []Pool
+	// Operations are sorted oldest first.
+	Operations Operations
 }
 
 // Pool is a node pool as one read shows it.
@@ -126,10 +129,4 @@ func (r Record) Lowest() Version {
 		}
 	}
 	return lowest
-}
-
-// Clone returns a record that shares nothing with r.
-func (r Record) Clone() Record {
-	r.Pools = maps.Clone(r.Pools)
-	return r
 }

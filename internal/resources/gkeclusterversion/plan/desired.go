@@ -1,11 +1,13 @@
 package plan
 
 import (
-	"fmt"
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan/nodepools"
 )
 
@@ -17,71 +19,41 @@ type Settings struct {
 	SkipPools    []string
 	Waves        [][]string
 	MaxParallel  int
+	Soak         string
 	EveryMinor   bool
 }
 
 // Desired is the meaning of the settings.
 type Desired struct {
-	Version    Version
-	Pins       map[string]Version
-	Skip       []string
-	Policy     nodepools.Policy
+	Version Version
+	Pins    map[string]Version
+	Skip    []string
+	Policy  nodepools.Policy
+	// Soak is the pause between waves.
+	Soak       time.Duration
 	EveryMinor bool
 }
 
-// Severity says what a finding stops.
-type Severity int
-
-// The severities. Missing concerns something that the same apply may yet create:
-// it warns at plan time and refuses before the first write.
-const (
-	Warning Severity = iota
-	Missing
-	Refusal
-)
-
 // The arguments that findings point to.
-const (
-	AtVersion      = "version"
-	AtPoolVersions = "pool_versions"
-	AtSkipPools    = "skip_pools"
-	AtWaves        = "waves"
+var (
+	atVersion      = finding.At("version")
+	atPoolVersions = finding.At("pool_versions")
+	atSkipPools    = finding.At("skip_pools")
+	atWaves        = finding.At("waves")
 )
-
-// Finding is something to tell the user about one argument.
-type Finding struct {
-	Severity  Severity
-	Attribute string
-	Summary   string
-	Detail    string
-}
-
-// Findings are in the order in which they were found.
-type Findings []Finding
-
-// AtLeast returns the findings of that severity or a graver one.
-func (f Findings) AtLeast(severity Severity) Findings {
-	return slices.DeleteFunc(slices.Clone(f), func(finding Finding) bool { return finding.Severity < severity })
-}
-
-func (f *Findings) add(severity Severity, attribute, summary, format string, args ...any) {
-	finding := Finding{severity, attribute, summary, fmt.Sprintf(format, args...)}
-	if !slices.Contains(*f, finding) {
-		*f = append(*f, finding)
-	}
-}
 
 // Desired reads the settings, and refuses those that are malformed or that
 // contradict each other.
-func (s Settings) Desired() (Desired, Findings) {
-	var found Findings
+func (s Settings) Desired() (Desired, finding.List) {
+	var found finding.List
 	desired := Desired{
 		Pins:       map[string]Version{},
 		Policy:     nodepools.Policy{MaxParallel: s.MaxParallel},
+		Soak:       parseSoak(s.Soak, &found),
 		EveryMinor: s.EveryMinor,
 	}
 	if s.Version != nil {
-		desired.Version = parseFloor(*s.Version, AtVersion, "Invalid version", &found)
+		desired.Version = parseFloor(*s.Version, atVersion, "Invalid version", &found)
 	}
 	for _, name := range s.SkipPools {
 		desired.Skip = append(desired.Skip, poolName(name))
@@ -94,42 +66,53 @@ func (s Settings) Desired() (Desired, Findings) {
 // poolName accepts any letter case, since GKE's names have only one.
 func poolName(typed string) string { return strings.ToLower(strings.TrimSpace(typed)) }
 
-func parseFloor(text, attribute, summary string, found *Findings) Version {
+func parseSoak(text string, found *finding.List) time.Duration {
+	soak, err := time.ParseDuration(cmp.Or(strings.ToLower(strings.ReplaceAll(text, " ", "")), "0"))
+	if err != nil || soak < 0 {
+		found.Addf(finding.Invalid, finding.At("soak"), "Invalid soak",
+			`%.60q is not a length of time. Write a number and a unit, such as "90s", "10m" or "1h30m".`, text)
+	}
+	return soak
+}
+
+func parseFloor(text string, attribute finding.Path, summary string, found *finding.List) Version {
 	floor, err := Parse(text)
 	switch {
 	case err != nil:
-		found.add(Refusal, attribute, summary, "%s.", err)
+		found.Addf(finding.Invalid, attribute, summary, "%s.", err)
 	case floor.minorOnly() && floor.minor < 10:
 		// Every cluster is past 1.3, so the slip would otherwise pass in silence.
-		found.add(Refusal, attribute, summary,
-			"GKE has no version %s. Terraform reads the number %[1]s0 as %[1]s: put the version in quotes, as \"%[1]s0\".", floor)
+		found.Addf(finding.Invalid, attribute, summary,
+			"GKE has no version %s. Terraform reads the number %[1]s0 as %[1]s: put the version in quotes, as \"%[1]s0\".",
+			floor)
 		return Version{}
 	}
 	return floor
 }
 
-func (d *Desired) readPins(pins map[string]string, found *Findings) {
+func (d *Desired) readPins(pins map[string]string, found *finding.List) {
 	for _, typed := range slices.Sorted(maps.Keys(pins)) {
 		name := poolName(typed)
-		pin := parseFloor(pins[typed], AtPoolVersions, "Invalid version for pool "+name, found)
+		pin := parseFloor(pins[typed], atPoolVersions, "Invalid version for pool "+name, found)
 		if other, repeated := d.Pins[name]; repeated && other.text != pin.text {
-			found.add(Refusal, AtPoolVersions, "Two versions for pool "+name,
+			found.Addf(finding.Invalid, atPoolVersions, "Two versions for pool "+name,
 				"pool_versions gives %q both %s and %s. Keep one.", name, other, pin)
 		}
 		if d.skips(name) {
-			found.add(Refusal, AtPoolVersions, "Pool "+name+" is both skipped and given a version",
+			found.Addf(finding.Invalid, atPoolVersions, "Pool "+name+" is both skipped and given a version",
 				"A pool in skip_pools is never touched. Remove %q from skip_pools or from pool_versions.", name)
 		}
 		if !d.Version.IsZero() && !d.Version.Meets(pin) && !pin.Is(d.Version) {
-			found.add(Refusal, AtPoolVersions, "Pool "+name+" would lead the control plane",
-				"pool_versions asks for %s, but version is %s, and nodes cannot be newer than the control plane. Raise version or lower the pool's.",
+			found.Addf(finding.Invalid, atPoolVersions, "Pool "+name+" would lead the control plane",
+				"pool_versions asks for %s, but version is %s, and nodes cannot be newer than the control plane. Raise version "+
+					"or lower the pool's.",
 				pin, d.Version)
 		}
 		d.Pins[name] = pin
 	}
 }
 
-func (d *Desired) readWaves(waves [][]string, found *Findings) {
+func (d *Desired) readWaves(waves [][]string, found *finding.List) {
 	waveOf := map[string]int{}
 	for i, typed := range waves {
 		var wave []string
@@ -137,13 +120,13 @@ func (d *Desired) readWaves(waves [][]string, found *Findings) {
 			name = poolName(name)
 			if first, repeated := waveOf[name]; repeated {
 				if first != i {
-					found.add(Refusal, AtWaves, "Pool "+name+" is in two waves",
+					found.Addf(finding.Invalid, atWaves, "Pool "+name+" is in two waves",
 						"%q is in wave %d and in wave %d. Keep it in one.", name, first+1, i+1)
 				}
 				continue
 			}
 			if d.skips(name) {
-				found.add(Refusal, AtWaves, "Pool "+name+" is both skipped and in a wave",
+				found.Addf(finding.Invalid, atWaves, "Pool "+name+" is both skipped and in a wave",
 					"A pool in skip_pools is never touched. Remove %q from skip_pools or from waves.", name)
 			}
 			waveOf[name] = i
@@ -156,29 +139,25 @@ func (d *Desired) readWaves(waves [][]string, found *Findings) {
 }
 
 // UnknownPools reports each pool that the settings name and the record lacks.
-func (d Desired) UnknownPools(existing Record) Findings {
-	var found Findings
-	check := func(attribute string, names []string) {
+func (d Desired) UnknownPools(existing Record) finding.List {
+	var found finding.List
+	check := func(attribute finding.Path, names []string) {
 		for _, name := range names {
 			if _, exists := existing.Pools[name]; !exists {
-				found.add(Missing, attribute, "No pool named "+name,
-					"%s names %q, but the cluster's pools are: %s. Correct the name or, if this apply creates the pool, add the pool to depends_on.",
+				found.Addf(finding.Missing, attribute, "No pool named "+name,
+					"%s names %q, but the cluster's pools are: %s. Correct the name or, if this apply creates the pool, add the "+
+						"pool to depends_on.",
 					attribute, name, listOrNone(slices.Sorted(maps.Keys(existing.Pools))))
 			}
 		}
 	}
-	check(AtPoolVersions, slices.Sorted(maps.Keys(d.Pins)))
-	check(AtSkipPools, d.Skip)
-	check(AtWaves, slices.Concat(d.Policy.Waves...))
+	check(atPoolVersions, slices.Sorted(maps.Keys(d.Pins)))
+	check(atSkipPools, d.Skip)
+	check(atWaves, slices.Concat(d.Policy.Waves...))
 	return found
 }
 
-func listOrNone(names []string) string {
-	if len(names) == 0 {
-		return "none"
-	}
-	return strings.Join(names, ", ")
-}
+func listOrNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 
 func (d Desired) skips(pool string) bool { return slices.Contains(d.Skip, pool) }
 
@@ -192,13 +171,13 @@ func (d Desired) floor(pool string) Version {
 }
 
 // attribute names the argument that decides the pool's version.
-func (d Desired) attribute(pool string) string {
+func (d Desired) attribute(pool string) finding.Path {
 	switch {
 	case d.skips(pool):
-		return AtSkipPools
+		return atSkipPools
 	case d.pins(pool):
-		return AtPoolVersions
+		return atPoolVersions
 	default:
-		return AtVersion
+		return atVersion
 	}
 }

@@ -1,136 +1,165 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan/nodepools"
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
-// Action is what may be started now. It is empty when there is only waiting to do.
-type Action struct {
-	ControlPlane Version
-	Pools        []Move
-	// After names the pools of earlier waves.
-	After []string
-	// Round is to be handed to the next call of Next.
-	Round Round
+// Upgrade is all that one apply knows between two steps.
+type Upgrade struct {
+	// Record is the last thing known about the cluster.
+	Record Record
+	// Refusals are the findings that stopped the upgrade.
+	Refusals finding.List
+	// Events tell the log what the last observation brought.
+	Events []string
+
+	desired Desired
+	view
+	journal
 }
 
-// Round keeps the choice of the pool that goes alone for as long as the control
-// plane stands still. The zero Round starts an apply.
-type Round struct {
-	stage  string
-	policy nodepools.Policy
+// view is the last Reading, and what follows from it.
+type view struct {
+	existing Cluster
+	readAt   time.Time
+	offer    Offer
+	// offerFor is the control plane's version when the offer was read. A step later, it is stale.
+	offerFor string
+	route    Route
+	ready    ready
+	// routed is set once there has been a route.
+	routed bool
 }
 
-// Next returns the part of the route's first step that can start now. The
-// control plane moves only when nothing else runs, and pools only when nothing
-// runs on the cluster as a whole.
-func (r Route) Next(existing Cluster, policy nodepools.Policy, round Round) Action {
-	action := Action{Round: round}
-	if len(r) == 0 || existing.Busy {
-		return action
-	}
-	step := r[0]
-	if len(step.Pools) == 0 {
-		if !slices.ContainsFunc(existing.Pools, func(pool Pool) bool { return pool.Activity != nodepools.Idle }) {
-			action.ControlPlane = step.ControlPlane
+// NewUpgrade returns an upgrade whose first observation must be a Reading. earlier may be empty.
+func NewUpgrade(desired Desired, earlier Record) Upgrade {
+	return Upgrade{desired: desired, Record: earlier}
+}
+
+// Next takes in what came of the last step and returns the next. It alters neither u nor seen.
+//
+//   - A write comes from the route's first stage, and from a reading made after the end of every pause
+//     and of every operation that the upgrade has seen end.
+//   - A write whose reply was lost is sent again only if a reading shows no operation for it.
+//   - After a failure or a refusal nothing is written, and what runs is followed to its end.
+func (u Upgrade) Next(seen Observation) (Upgrade, Step) {
+	u.Events, u.attempts, u.Record.Pools = nil, slices.Clone(u.attempts), maps.Clone(u.Record.Pools)
+	switch seen := seen.(type) {
+	case Reading:
+		if step := u.takeReading(seen); step != nil {
+			return u, step
 		}
-		return action
+		u.findRoute()
+	case Offer:
+		u.offer, u.offerFor = seen, u.existing.ControlPlane.text
+		u.findRoute()
+	case Poll:
+		u.takePoll(seen)
+		if len(seen.Operations.blocking()) < len(seen.Operations) {
+			return u, Read{}
+		}
+	case Answer:
+		u.takeAnswer(seen)
 	}
-
-	pools, moves := step.fanOut(existing)
-	if stage := existing.ControlPlane.text + " " + existing.Emulated.text; stage != round.stage || round.lostFirstPool(pools) {
-		action.Round = Round{stage, policy.WithCanary(pools)}
-	}
-	var start []string
-	start, action.After = action.Round.policy.Next(pools)
-	for _, name := range start {
-		action.Pools = append(action.Pools, moves[name])
-	}
-	if len(policy.Waves) == 0 && len(action.After) == 0 && len(start) > 0 && !action.Pools[0].Resume {
-		// An earlier apply may have sent another pool alone, and ended in the pause after it.
-		action.After = existing.poolsAt(action.Pools[0].To)
-	}
-	return action
+	return u, u.decide()
 }
 
-func (c Cluster) poolsAt(v Version) []string {
-	var names []string
-	for _, pool := range c.Pools {
-		if pool.Reached.Is(v) {
-			names = append(names, pool.Name)
+// takeReading returns the step that has to come before a route, if there is one.
+func (u *Upgrade) takeReading(seen Reading) Step {
+	if u.routed && seen.Cluster.Serial != u.existing.Serial {
+		u.Refusals = nil
+		u.Refusals.Addf(finding.Conflict, nil, "The cluster has been replaced",
+			"It was deleted and created again while the upgrade ran.")
+		return End{ErrStopped}
+	}
+	u.findLostWrite(seen.Cluster)
+	u.existing = seen.Cluster.WithOperations(u.withOurs(seen.Cluster.Operations))
+	u.readAt, u.lastWriteAt = seen.At, cmp.Or(u.lastWriteAt, seen.At)
+	if u.settle(seen.At) {
+		// The versions may have been read before the operation ended.
+		return Read{}
+	}
+	u.existing = u.existing.Assess(u.Record)
+	if u.offerFor != u.existing.ControlPlane.text && !u.existing.Record().Meets(u.desired) {
+		return ReadOffer{}
+	}
+	return nil
+}
+
+func (u *Upgrade) findRoute() {
+	route, found := Plan(u.existing, u.offer, u.desired)
+	if u.routed {
+		// Once the upgrade is under way, a named pool may vanish like any other.
+		found = conflicts(found)
+	}
+	if !u.stopping() {
+		u.Refusals = append(found.Blocking(), route.Reversals(u.existing, u.Record)...)
+	}
+	u.route, u.routed, u.Record = route, true, u.existing.Record()
+	u.ready = route.ready(u.existing, u.desired.Policy, u.ready.round)
+	if len(route) > 0 && len(u.Refusals) == 0 {
+		u.join(route[0].Pools)
+	}
+}
+
+func (u Upgrade) stopping() bool { return len(u.Refusals) > 0 || u.has(Failed) }
+
+func (u Upgrade) decide() Step {
+	wait := u.Waiting()
+	hasRoom := u.limit == 0 || len(wait.Operations) < u.limit
+	switch {
+	case !u.stopping() && len(u.ready.writes) > 0 && wait.Until.IsZero() && hasRoom:
+		return u.ready.writes[0]
+	case u.has(Running):
+		return wait
+	case u.stopping():
+		return End{ErrStopped}
+	case len(u.route) == 0:
+		return End{}
+	}
+	return wait
+}
+
+// Waiting returns all that stands in the upgrade's way.
+func (u Upgrade) Waiting() Wait {
+	wait := Wait{Operations: u.existing.Operations.blocking(), Since: u.lastWriteAt}
+	var things []string
+	for _, op := range wait.Operations {
+		things = append(things, op.String())
+	}
+	soakEnd := u.soakEnd()
+	switch {
+	case u.stopping():
+	case len(u.route) > 0 && !u.route[0].Emulated.IsZero():
+		// Only a reading shows the end of it.
+		things, wait.Operations = append(things, u.route[0].awaited()), nil
+	case len(u.ready.writes) == 0:
+	case u.readAt.Before(soakEnd):
+		wait.Until = soakEnd
+		things = append(things, fmt.Sprintf("the soak after %s to end at %s",
+			strings.Join(u.ready.after, ", "), soakEnd.UTC().Format(time.RFC3339)))
+	case u.readAt.Before(u.LastAnswer.RetryAt):
+		things, wait.Until = append(things, "GKE to accept "+u.ready.writes[0].String()), u.LastAnswer.RetryAt
+	}
+	wait.For = strings.Join(things, "; ")
+	return wait
+}
+
+// soakEnd goes by the operations of the earlier waves, so a soak outlasts the apply that began it.
+func (u Upgrade) soakEnd() time.Time {
+	var end time.Time
+	for _, op := range u.existing.Operations {
+		counts := op.Type == upgradeNodes && op.Outcome == Succeeded && slices.Contains(u.ready.after, op.Pool)
+		if counts && u.desired.Soak > 0 && op.Ended.Add(u.desired.Soak).After(end) {
+			end = op.Ended.Add(u.desired.Soak)
 		}
 	}
-	return names
-}
-
-func (r Round) lostFirstPool(pools []nodepools.Pool) bool {
-	return !slices.ContainsFunc(pools, func(pool nodepools.Pool) bool { return pool.Name == r.policy.Waves[0][0] })
-}
-
-func (s Step) fanOut(existing Cluster) ([]nodepools.Pool, map[string]Move) {
-	moves := make(map[string]Move, len(s.Pools))
-	for _, move := range s.Pools {
-		moves[move.Pool] = move
-	}
-	pools := make([]nodepools.Pool, len(existing.Pools))
-	for i, pool := range existing.Pools {
-		_, pending := moves[pool.Name]
-		pools[i] = nodepools.Pool{Name: pool.Name, Activity: pool.Activity, Pending: pending, Begun: pool.Unfinished}
-	}
-	return pools, moves
-}
-
-// Describe returns a line for each move of the control plane, each wave and each wait.
-func (r Route) Describe(existing Cluster, policy nodepools.Policy) []string {
-	var lines []string
-	for _, step := range r {
-		switch {
-		case !step.AwaitSoakOf.IsZero():
-			lines = append(lines, "wait for "+step.Soak())
-		case !step.ControlPlane.IsZero():
-			lines = append(lines, "control plane to "+step.ControlPlane.text)
-		default:
-			pools, moves := step.fanOut(existing)
-			for _, wave := range policy.WithCanary(pools).Split(pools) {
-				lines = append(lines, describeWave(wave, moves))
-			}
-			existing.Pools = slices.Clone(existing.Pools)
-			for i, pool := range pools {
-				existing.Pools[i].Activity = nodepools.Idle
-				existing.Pools[i].Unfinished = pool.Begun && !pool.Pending
-			}
-		}
-	}
-	return lines
-}
-
-// Soak says what a waiting step waits for.
-func (s Step) Soak() string {
-	return fmt.Sprintf("the soak of a two-step upgrade to end (the control plane still emulates %s)", s.AwaitSoakOf)
-}
-
-func describeWave(wave []nodepools.Pool, moves map[string]Move) string {
-	var targets []string
-	names := map[string][]string{}
-	for _, pool := range wave {
-		to, name := moves[pool.Name].To.text, pool.Name
-		if pool.Begun {
-			name += " (unfinished)"
-		}
-		if names[to] == nil {
-			targets = append(targets, to)
-		}
-		names[to] = append(names[to], name)
-	}
-	for i, to := range targets {
-		targets[i] = strings.Join(names[to], ", ") + " to " + to
-	}
-	if len(wave) == 1 {
-		return "pool " + targets[0]
-	}
-	return "pools " + strings.Join(targets, "; ")
+	return end
 }

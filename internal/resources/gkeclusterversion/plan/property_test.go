@@ -92,7 +92,8 @@ func (w *world) read() Cluster {
 		c.Emulated = minorVersion(w.emulated)
 	}
 	for i, pool := range w.pools {
-		c.Pools[i] = Pool{Name: pool.name, Displayed: patches[pool.displayed], Activity: pool.activity, Upgrades: pool.upgrades}
+		c.Pools[i] = Pool{Name: pool.name, Displayed: patches[pool.displayed], Activity: pool.activity,
+			Upgrades: pool.upgrades}
 	}
 	return c
 }
@@ -123,7 +124,8 @@ func (w *world) stranded(minor int) int {
 }
 
 func (w *world) waveOf(name string) int {
-	if i := slices.IndexFunc(w.desired.Policy.Waves, func(wave []string) bool { return slices.Contains(wave, name) }); i >= 0 {
+	if i := slices.IndexFunc(w.desired.Policy.Waves,
+		func(wave []string) bool { return slices.Contains(wave, name) }); i >= 0 {
 		return i
 	}
 	return len(w.desired.Policy.Waves)
@@ -131,24 +133,28 @@ func (w *world) waveOf(name string) int {
 
 func (w *world) startControlPlane(to Version) {
 	w.require(w.quiet(), "the control plane moves while an operation runs")
-	w.require(w.emulated == 0, "the control plane moves during a soak")
-	w.require(to.minor == w.controlPlane+1 && to.minor <= w.desired.Version.minor, "the control plane does not take one needed step")
+	w.require(w.emulated == 0, "the control plane moves during a two-step upgrade")
+	w.require(to.minor == w.controlPlane+1 &&
+		to.minor <= w.desired.Version.minor, "the control plane does not take one needed step")
 	w.require(w.stranded(to.minor) == 0, "the control plane leaves nodes outside the skew")
 	w.heading = to.minor
 }
 
-func (w *world) startPool(move Move) {
+func (w *world) startPool(move Write) {
 	pool := w.pools[slices.IndexFunc(w.pools, func(p *worldPool) bool { return p.name == move.Pool })]
 	w.require(w.heading == 0 && pool.activity == nodepools.Idle, "a pool starts while it or the cluster is busy")
 	w.require(!w.desired.skips(pool.name), "a skipped pool moves")
 	w.require(move.To.minor >= pool.displayed, "a pool is downgraded")
 	w.require(move.To.minor <= w.ceiling(), "a pool leads the control plane")
-	w.require(move.To.minor >= w.controlPlane-MaxSkew || move.Resume, "a pool is sent outside the skew")
+	w.require(move.To.minor >= w.controlPlane-MaxSkew ||
+		move.To.minor == pool.displayed, "a pool is sent outside the skew")
 	w.require(move.To.minor <= max(pool.displayed, w.desired.floor(pool.name).minor), "a pool passes its floor")
 	pool.upgrade(move.To.minor)
 	pool.ours = true
-	w.require(w.count(func(p *worldPool) bool { return p.activity == nodepools.Upgrading }) <= w.desired.Policy.MaxParallel, "too many pools at once")
-	w.require(w.count(func(p *worldPool) bool { return p.ours && w.waveOf(p.name) < w.waveOf(pool.name) }) == 0, "a wave starts while an earlier one runs")
+	upgrading := w.count(func(p *worldPool) bool { return p.activity == nodepools.Upgrading })
+	w.require(upgrading <= w.desired.Policy.MaxParallel, "too many pools at once")
+	w.require(w.count(func(p *worldPool) bool { return p.ours && w.waveOf(p.name) < w.waveOf(pool.name) }) == 0,
+		"a wave starts while an earlier one runs")
 	if w.controlPlane == w.desired.Version.minor && w.emulated == 0 {
 		w.require(w.count(func(p *worldPool) bool {
 			return p.nodes < w.desired.floor(p.name).minor && w.waveOf(p.name) < w.waveOf(pool.name)
@@ -207,7 +213,8 @@ func (w *world) interfere() {
 		w.pools = slices.Delete(w.pools, i, i+1)
 	case dice == 3:
 		w.addPool(w.ceiling() - w.IntN(2)).activity = nodepools.Busy
-	case dice < 8 && w.quiet() && w.emulated == 0 && w.controlPlane < w.desired.Version.minor && w.stranded(w.controlPlane) == 0:
+	case dice < 8 && w.quiet() && w.emulated == 0 && w.controlPlane < w.desired.Version.minor &&
+		w.stranded(w.controlPlane) == 0:
 		w.emulated = w.controlPlane
 		w.controlPlane++
 	}
@@ -216,7 +223,7 @@ func (w *world) interfere() {
 // upgrade runs applies until one finds nothing left, and returns each pool's number of upgrades.
 func (w *world) upgrade(troubled int) map[string]int {
 	var record Record
-	var round Round
+	var last round
 	sent := map[string]int{}
 	alone := true
 	for tick := 0; ; tick++ {
@@ -224,19 +231,20 @@ func (w *world) upgrade(troubled int) map[string]int {
 		existing := w.read().Assess(record)
 		record = existing.Record()
 		route, found := Plan(existing, everyPatch, w.desired)
-		w.require(len(found.AtLeast(Refusal)) == 0, fmt.Sprint("refused: ", found.AtLeast(Refusal)))
+		w.require(len(conflicts(found)) == 0, fmt.Sprint("refused: ", conflicts(found)))
 		w.require(record.Meets(w.desired) == (len(route) == 0), "the record and the route disagree")
 		if len(route) == 0 {
 			return sent
 		}
 
-		action := route.Next(existing, w.desired.Policy, round)
-		round = action.Round
-		if !action.ControlPlane.IsZero() {
-			w.startControlPlane(action.ControlPlane)
-			alone = true
-		}
-		for _, move := range action.Pools {
+		now := route.ready(existing, w.desired.Policy, last)
+		last = now.round
+		for _, move := range now.writes {
+			if move.Pool == "" {
+				w.startControlPlane(move.To)
+				alone = true
+				continue
+			}
 			w.startPool(move)
 			sent[move.Pool]++
 			if troubled == 0 && alone && len(w.desired.Policy.Waves) == 0 {
@@ -250,7 +258,7 @@ func (w *world) upgrade(troubled int) map[string]int {
 			w.interfere()
 			if failed || w.IntN(15) == 0 {
 				w.restart(&record)
-				round = Round{}
+				last = round{}
 			}
 		}
 	}
@@ -299,7 +307,8 @@ func fewestUpgrades(w *world) int {
 		if best, seen := known[s]; seen {
 			return best
 		}
-		best, arrived, canStep := impossible, s.controlPlane == w.desired.Version.minor, s.controlPlane < w.desired.Version.minor
+		best, arrived, canStep := impossible, s.controlPlane == w.desired.Version.minor,
+			s.controlPlane < w.desired.Version.minor
 		for i, pool := range w.pools {
 			canStep = canStep && s.pools[i] >= s.controlPlane+1-MaxSkew
 			if w.desired.skips(pool.name) {

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"slices"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 func (r *router) checkNames() {
@@ -9,10 +11,15 @@ func (r *router) checkNames() {
 		r.found = append(r.found, r.desired.UnknownPools(r.Record())...)
 		return
 	}
-	for _, finding := range r.desired.UnknownPools(Record{}) {
-		r.found.add(Warning, finding.Attribute, finding.Attribute+" has no effect on Autopilot",
-			"GKE upgrades an Autopilot cluster's nodes itself, so only the control plane is moved. Remove %s.", finding.Attribute)
+	for _, f := range r.desired.UnknownPools(Record{}) {
+		r.found.Addf(finding.Notice, f.At, f.At.String()+" has no effect on Autopilot",
+			"GKE upgrades an Autopilot cluster's nodes itself, so only the control plane is moved. Remove %s.", f.At)
 	}
+}
+
+// conflicts returns the findings that leave no route.
+func conflicts(found finding.List) finding.List {
+	return slices.DeleteFunc(slices.Clone(found), func(f finding.Finding) bool { return f.Kind != finding.Conflict })
 }
 
 // checkHeldPools looks at the pools that will not follow the control plane to
@@ -29,25 +36,29 @@ func (r *router) checkHeldPools(path []Version) {
 		finish := "Take it out of skip_pools, or finish that upgrade first by sending the pool " + stays.text + " again."
 		switch {
 		case r.Autopilot:
-			attribute, remedy = AtVersion, "Set version to "+minorName(stays.minor+MaxSkew)+" at most, and raise it again once GKE has upgraded the nodes."
+			attribute = atVersion
+			remedy = "Set version to " + minorName(stays.minor+MaxSkew) + " at most, and raise it again once GKE has " +
+				"upgraded the nodes."
 			finish = "Apply again once GKE has upgraded the nodes."
 		case r.desired.pins(pool.Name):
-			stays, remedy = newer(stays, r.desired.floor(pool.Name)), "Raise its entry in pool_versions to "+minorName(oldest)+" or later."
+			stays = newer(stays, r.desired.floor(pool.Name))
+			remedy = "Raise its entry in pool_versions to " + minorName(oldest) + " or later."
 		case r.movable(pool):
 			continue
 		}
 
 		switch {
 		case stays.minor < oldest && (len(path) > 0 || r.short(pool)):
-			r.found.add(Refusal, attribute, "Pool "+pool.Name+" would fall too far behind",
+			r.found.Addf(finding.Conflict, attribute, "Pool "+pool.Name+" would fall too far behind",
 				"Pool %q would stay at %s under a control plane at %s, and nodes may trail by at most %d minors. %s",
 				pool.Name, stays, last, MaxSkew, remedy)
 		case stays.minor < oldest:
-			r.found.add(Warning, attribute, "Pool "+pool.Name+" is too far behind",
+			r.found.Addf(finding.Notice, attribute, "Pool "+pool.Name+" is too far behind",
 				"Pool %q is at %s under a control plane at %s, and nodes may trail by at most %d minors. %s",
 				pool.Name, stays, last, MaxSkew, remedy)
-		case !r.movable(pool) && pool.Unfinished && pool.Reached.minor < oldest && last.minor > r.ControlPlane.minor && !pool.upgrading():
-			r.found.add(Refusal, attribute, "Pool "+pool.Name+" may fall too far behind",
+		case !r.movable(pool) && pool.Unfinished && pool.Reached.minor < oldest && last.minor > r.ControlPlane.minor &&
+			!pool.upgrading():
+			r.found.Addf(finding.Conflict, attribute, "Pool "+pool.Name+" may fall too far behind",
 				"Pool %q displays %s, but its upgrade did not finish, so some nodes may be more than %d minors behind %s. %s",
 				pool.Name, pool.Displayed, MaxSkew, last, finish)
 		}
@@ -59,19 +70,21 @@ func (p Pool) upgrading() bool { return slices.Contains(p.Upgrades, Running) }
 // checkListed judges a version that is about to join the route. GKE takes some
 // patches that it does not list, so one is worth a try while a rejection would
 // leave the cluster as it was.
-func (r *router) checkListed(v Version, listed []Version, attribute string) {
+func (r *router) checkListed(v Version, listed []Version, attribute finding.Path) {
 	switch {
 	case slices.ContainsFunc(listed, func(w Version) bool { return w.text == v.text }):
 	case v.minorOnly():
-		r.found.add(Refusal, attribute, "Version "+v.text+" is not offered for nodes",
+		r.found.Addf(finding.Conflict, attribute, "Version "+v.text+" is not offered for nodes",
 			"GKE lists no %s for node pools. Choose a later minor.", v)
-	case slices.ContainsFunc(r.route, func(step Step) bool { return step.AwaitSoakOf.IsZero() }):
-		r.found.add(Refusal, attribute, "Version "+v.text+" is not listed",
-			"GKE does not list %s for this cluster, and steps that cannot be undone would come before it. Ask for %q or a listed version, or take the earlier steps in an apply of their own. Listed for %[2]s: %[3]s.",
+	case slices.ContainsFunc(r.route, func(stage Stage) bool { return stage.Emulated.IsZero() }):
+		r.found.Addf(finding.Conflict, attribute, "Version "+v.text+" is not listed",
+			"GKE does not list %s for this cluster, and steps that cannot be undone would come before it. Ask for %q or a "+
+				"listed version, or take the earlier steps in an apply of their own. Listed for %[2]s: %[3]s.",
 			v, v.Minor(), patchesOf(v, listed))
 	default:
-		r.found.add(Warning, attribute, "Version "+v.text+" is not listed",
-			"GKE does not list %s for this cluster. It takes some unlisted patches, so the apply will try it; if GKE refuses, nothing is lost. Listed for %s: %s.",
+		r.found.Addf(finding.Notice, attribute, "Version "+v.text+" is not listed",
+			"GKE does not list %s for this cluster. It takes some unlisted patches, so the apply will try it; if GKE "+
+				"refuses, nothing is lost. Listed for %s: %s.",
 			v, v.Minor(), patchesOf(v, listed))
 	}
 }
@@ -93,7 +106,7 @@ func patchesOf(v Version, listed []Version) string {
 func (r *router) checkArrival() {
 	for _, pool := range r.Pools {
 		if r.short(pool) {
-			r.found.add(Refusal, r.desired.attribute(pool.Name), "Pool "+pool.Name+" would lead the control plane",
+			r.found.Addf(finding.Conflict, r.desired.attribute(pool.Name), "Pool "+pool.Name+" would lead the control plane",
 				"Pool %q is to reach %s, but the control plane would stay at %s. Raise version to %[2]s.",
 				pool.Name, r.desired.floor(pool.Name), r.ControlPlane)
 		}
@@ -103,16 +116,17 @@ func (r *router) checkArrival() {
 // Reversals refuses a route that would undo what somebody did after the earlier
 // record was taken: a pool or control plane that was rolled back stays so until
 // a new plan has shown it.
-func (r Route) Reversals(existing Cluster, earlier Record) Findings {
-	var found Findings
-	const advice = "Somebody may have rolled it back on purpose. Find out why, then plan again."
-	if slices.ContainsFunc(r, func(step Step) bool { return !step.ControlPlane.IsZero() }) && !existing.ControlPlane.Meets(earlier.ControlPlane) {
-		found.add(Refusal, AtVersion, "The control plane has gone back",
+func (r Route) Reversals(existing Cluster, earlier Record) finding.List {
+	var found finding.List
+	const advice = "Somebody may have rolled it back on purpose. Find out why first."
+	if slices.ContainsFunc(r, func(stage Stage) bool { return !stage.ControlPlane.IsZero() }) &&
+		!existing.ControlPlane.Meets(earlier.ControlPlane) {
+		found.Addf(finding.Conflict, atVersion, "The control plane has gone back",
 			"The control plane was at %s and is now at %s. %s", earlier.ControlPlane, existing.ControlPlane, advice)
 	}
 	for _, pool := range existing.Pools {
 		if was := earlier.Pools[pool.Name].Reached; !pool.Displayed.Meets(was) && !pool.asCreated() && r.moves(pool.Name) {
-			found.add(Refusal, AtVersion, "Pool "+pool.Name+" has gone back",
+			found.Addf(finding.Conflict, atVersion, "Pool "+pool.Name+" has gone back",
 				"Pool %q was at %s and is now at %s. %s", pool.Name, was, pool.Displayed, advice)
 		}
 	}
@@ -120,7 +134,7 @@ func (r Route) Reversals(existing Cluster, earlier Record) Findings {
 }
 
 func (r Route) moves(pool string) bool {
-	return slices.ContainsFunc(r, func(step Step) bool {
-		return slices.ContainsFunc(step.Pools, func(move Move) bool { return move.Pool == pool })
+	return slices.ContainsFunc(r, func(stage Stage) bool {
+		return slices.ContainsFunc(stage.Pools, func(move Move) bool { return move.Pool == pool })
 	})
 }

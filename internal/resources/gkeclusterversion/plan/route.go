@@ -2,18 +2,20 @@ package plan
 
 import (
 	"slices"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // MaxSkew is the number of minors by which nodes may trail the control plane.
 // https://cloud.google.com/kubernetes-engine/versioning#version-skew
 const MaxSkew = 2
 
-// Step is one of three things: a move of the control plane, a round of pool
+// Stage is one of three things: a move of the control plane, a round of pool
 // moves, or a wait for GKE to stop emulating a minor.
-type Step struct {
+type Stage struct {
 	ControlPlane Version
 	Pools        []Move
-	AwaitSoakOf  Version
+	Emulated     Version
 }
 
 // Move takes one pool to a version.
@@ -24,11 +26,11 @@ type Move struct {
 	Resume bool
 }
 
-// Route is a list of steps.
-type Route []Step
+// Route is a list of stages.
+type Route []Stage
 
 // Plan returns the route from an assessed cluster to the desired floors. If a
-// finding is a refusal there is no route. Otherwise:
+// finding is a Conflict there is no route. Otherwise:
 //
 //   - the control plane moves one minor at a time;
 //   - nothing moves backwards, and no skipped or Autopilot pool moves;
@@ -39,13 +41,13 @@ type Route []Step
 // The last holds because a pool moves only when the next step would strand it,
 // and then as far as it can. From 1.30 to 1.33 that is once at 1.32 and once at
 // the end.
-func Plan(existing Cluster, offer Offer, desired Desired) (Route, Findings) {
+func Plan(existing Cluster, offer Offer, desired Desired) (Route, finding.List) {
 	r := router{Cluster: existing, offer: offer, desired: desired, listed: map[lookup]Version{}}
 	r.Pools = slices.Clone(existing.Pools)
 	r.checkNames()
 	path := r.controlPlanePath()
 	r.checkHeldPools(path)
-	if len(r.found.AtLeast(Refusal)) > 0 {
+	if len(conflicts(r.found)) > 0 {
 		return nil, r.found
 	}
 
@@ -54,18 +56,21 @@ func Plan(existing Cluster, offer Offer, desired Desired) (Route, Findings) {
 	}
 	for _, next := range path {
 		r.round(func(pool Pool) bool { return r.mustPrecede(pool, next) })
-		r.awaitSoak()
-		r.checkListed(next, offer.ControlPlane, AtVersion)
-		r.route = append(r.route, Step{ControlPlane: next})
+		r.awaitEndOfEmulation()
+		r.checkListed(next, offer.ControlPlane, atVersion)
+		r.route = append(r.route, Stage{ControlPlane: next})
 		r.ControlPlane = next
 	}
-	if slices.ContainsFunc(r.Pools, func(pool Pool) bool { return r.short(pool) && r.aim(pool).minor > r.Emulated.minor }) {
-		r.awaitSoak()
+	if slices.ContainsFunc(r.Pools, func(pool Pool) bool {
+		return r.short(pool) &&
+			r.aim(pool).minor > r.Emulated.minor
+	}) {
+		r.awaitEndOfEmulation()
 	}
 	r.round(r.short)
 	r.checkArrival()
 
-	if len(r.found.AtLeast(Refusal)) > 0 {
+	if len(conflicts(r.found)) > 0 {
 		return nil, r.found
 	}
 	return r.route, r.found
@@ -77,7 +82,7 @@ type router struct {
 	offer   Offer
 	desired Desired
 	route   Route
-	found   Findings
+	found   finding.List
 	listed  map[lookup]Version
 }
 
@@ -94,8 +99,9 @@ func (r *router) controlPlanePath() []Version {
 		return highest(r.offer.ControlPlane, func(v Version) bool { return v.minor == minor })
 	}
 	if floor.minor > r.ControlPlane.minor && ofMinor(floor.minor).IsZero() {
-		r.found.add(Refusal, AtVersion, "Version "+floor.Minor()+" is not offered",
-			"GKE offers this cluster no %s control plane. The newest of each minor on offer: %s. Choose one of those minors, or change the release channel.",
+		r.found.Addf(finding.Conflict, atVersion, "Version "+floor.Minor()+" is not offered",
+			"GKE offers this cluster no %s control plane. The newest of each minor on offer: %s. Choose one of those "+
+				"minors, or change the release channel.",
 			floor.Minor(), describe(r.offer.ControlPlane))
 		return []Version{floor}
 	}
@@ -103,8 +109,9 @@ func (r *router) controlPlanePath() []Version {
 	for minor := r.ControlPlane.minor + 1; minor < floor.minor; minor++ {
 		step := ofMinor(minor)
 		if step.IsZero() {
-			r.found.add(Refusal, AtVersion, "No way through "+minorName(minor),
-				"The control plane moves one minor at a time from %s, and GKE offers this cluster no %s. The newest of each minor on offer: %s. Change to a release channel that has it, or wait for GKE's own upgrade.",
+			r.found.Addf(finding.Conflict, atVersion, "No way through "+minorName(minor),
+				"The control plane moves one minor at a time from %s, and GKE offers this cluster no %s. The newest of each "+
+					"minor on offer: %s. Change to a release channel that has it, or wait for GKE's own upgrade.",
 				r.ControlPlane, minorName(minor), describe(r.offer.ControlPlane))
 		}
 		path = append(path, step)
@@ -127,7 +134,7 @@ func (r *router) mustPrecede(pool Pool, next Version) bool {
 	return stranded || r.short(pool) && follows
 }
 
-// round adds a step that takes each chosen pool as far as it can go now.
+// round adds a stage that takes each chosen pool as far as it can go now.
 func (r *router) round(chosen func(Pool) bool) {
 	var moves []Move
 	for i, pool := range r.Pools {
@@ -150,7 +157,7 @@ func (r *router) round(chosen func(Pool) bool) {
 		r.Pools[i].Displayed, r.Pools[i].Progress = to, Progress{Reached: to}
 	}
 	if len(moves) > 0 {
-		r.route = append(r.route, Step{Pools: moves})
+		r.route = append(r.route, Stage{Pools: moves})
 	}
 }
 
@@ -195,9 +202,9 @@ func (r *router) forNodes(pattern Version) Version {
 	return r.listed[key]
 }
 
-func (r *router) awaitSoak() {
+func (r *router) awaitEndOfEmulation() {
 	if !r.Emulated.IsZero() {
-		r.route = append(r.route, Step{AwaitSoakOf: r.Emulated})
+		r.route = append(r.route, Stage{Emulated: r.Emulated})
 		r.Emulated = Version{}
 	}
 }

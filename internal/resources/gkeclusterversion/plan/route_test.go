@@ -2,10 +2,13 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 func versions(text string) []Version {
@@ -17,8 +20,8 @@ func versions(text string) []Version {
 }
 
 var testOffer = Offer{
-	ControlPlane: versions(`1.35.0-gke.1+preview 1.34.1-gke.1 1.33.11-gke.1 1.33.5-gke.500 1.33.5-gke.90 1.32.9-gke.1 1.32.4-gke.1
-		1.31.9-gke.1 1.30.9-gke.1 1.28.9-gke.1`),
+	ControlPlane: versions(`1.35.0-gke.1+preview 1.34.1-gke.1 1.33.11-gke.1 1.33.5-gke.500 1.33.5-gke.90
+		1.32.9-gke.1 1.32.4-gke.1 1.31.9-gke.1 1.30.9-gke.1 1.28.9-gke.1`),
 	Nodes: versions("1.33.12-gke.1 1.33.2-gke.1 1.32.12-gke.1 1.29.9-gke.1"),
 }
 
@@ -45,12 +48,16 @@ func cluster(text string) Cluster {
 	return c
 }
 
-func findingLines(found Findings) []string {
+func findingLines(found finding.List) []string {
+	kinds := map[finding.Kind]string{
+		finding.Invalid: "invalid", finding.Conflict: "conflict", finding.Missing: "missing", finding.Notice: "notice",
+	}
 	var lines []string
 	for _, f := range found {
-		lines = append(lines, fmt.Sprintf("%s at %s: %s", []string{"warning", "missing", "refusal"}[f.Severity], f.Attribute, f.Summary))
+		lines = append(lines, fmt.Sprintf("%s at %s: %s", kinds[f.Kind], f.At, f.Title))
 	}
-	return lines
+	// Terraform shows equal findings once.
+	return slices.Compact(lines)
 }
 
 func expectLines(t *testing.T, got []string, want string) {
@@ -68,7 +75,8 @@ func TestPlan(t *testing.T) {
 		settings                Settings
 		want                    string
 	}{
-		{"three minors recreate each pool twice", "1.30.2-gke.1 a=1.30.2-gke.1 b=1.30.2-gke.1 c=1.30.2-gke.1", "1.33", Settings{}, `
+		{"three minors recreate each pool twice", "1.30.2-gke.1 a=1.30.2-gke.1 b=1.30.2-gke.1 c=1.30.2-gke.1", "1.33",
+			Settings{}, `
 			control plane to 1.31.9-gke.1
 			control plane to 1.32.9-gke.1
 			pool a to 1.32.9-gke.1
@@ -76,34 +84,45 @@ func TestPlan(t *testing.T) {
 			control plane to 1.33.11-gke.1
 			pool a to 1.33.11-gke.1
 			pools b, c to 1.33.11-gke.1`},
-		{"every minor", "1.31.2-gke.1 a=1.30.2-gke.1 b=1.31.2-gke.1", "1.33", Settings{EveryMinor: true, PoolVersions: pins{"b": "1.32"}}, `
+		{"every minor", "1.31.2-gke.1 a=1.30.2-gke.1 b=1.31.2-gke.1", "1.33",
+			Settings{EveryMinor: true, PoolVersions: pins{"b": "1.32"}}, `
 			pool a to 1.31.2-gke.1
 			control plane to 1.32.9-gke.1
 			pool a to 1.32.9-gke.1
 			pool b to 1.32.9-gke.1
 			control plane to 1.33.11-gke.1
 			pool a to 1.33.11-gke.1`},
-		{"waves, a pin and a skipped pool", "1.32.4-gke.1 api=1.31.1-gke.1 canary=1.31.1-gke.1 legacy=1.31.1-gke.1 rest=1.31.1-gke.1 training=1.31.1-gke.1 web=1.31.1-gke.1",
-			"v1.33.5", Settings{PoolVersions: pins{"Legacy": "1.32"}, SkipPools: []string{" training"}, Waves: [][]string{{"canary"}, {}, {"web", "api", "web"}}}, `
+		{"waves, a pin and a skipped pool",
+			"1.32.4-gke.1 api=1.31.1-gke.1 canary=1.31.1-gke.1 pinned=1.31.1-gke.1 rest=1.31.1-gke.1 training=1.31.1-gke.1 " +
+				"web=1.31.1-gke.1",
+			"v1.33.5", Settings{PoolVersions: pins{"Pinned": "1.32"}, SkipPools: []string{" training"},
+				Waves: [][]string{{"canary"}, {}, {"web", "api", "web"}}}, `
 			control plane to 1.33.5-gke.500
 			pool canary to 1.33.5-gke.500
 			pools api, web to 1.33.5-gke.500
-			pools legacy to 1.32.9-gke.1; rest to 1.33.5-gke.500`},
+			pools pinned to 1.32.9-gke.1; rest to 1.33.5-gke.500`},
 		{"at or past the floor", "1.34.1-gke.1 a=1.33.2-gke.1 b=1.34.1-gke.1", "1.33", Settings{}, ""},
-		{"a pool joins the control plane's patch, not the newest", "1.33.2-gke.1 a=1.32.4-gke.1", "1.33", Settings{}, "pool a to 1.33.2-gke.1"},
-		{"a pool goes to its floor under a newer control plane", "1.34.1-gke.1 a=1.32.4-gke.1", "1.33", Settings{}, "pool a to 1.33.11-gke.1"},
-		{"a floor that the skew has left behind", "1.34.1-gke.1 a=1.29.9-gke.1", "1.30", Settings{}, "pool a to 1.32.9-gke.1"},
-		{"an old patch that only nodes may have", "1.33.11-gke.1 a=1.32.4-gke.1", "1.33.2", Settings{}, "pool a to 1.33.2-gke.1"},
+		{"a pool joins the control plane's patch, not the newest", "1.33.2-gke.1 a=1.32.4-gke.1", "1.33", Settings{},
+			"pool a to 1.33.2-gke.1"},
+		{"a pool goes to its floor under a newer control plane", "1.34.1-gke.1 a=1.32.4-gke.1", "1.33", Settings{},
+			"pool a to 1.33.11-gke.1"},
+		{"a floor that the skew has left behind", "1.34.1-gke.1 a=1.29.9-gke.1", "1.30", Settings{},
+			"pool a to 1.32.9-gke.1"},
+		{"an old patch that only nodes may have", "1.33.11-gke.1 a=1.32.4-gke.1", "1.33.2", Settings{},
+			"pool a to 1.33.2-gke.1"},
 		{"a pool far behind catches up first", "1.32.4-gke.1 a=1.26.1-gke.1 b=1.32.4-gke.1", "1.33", Settings{}, `
 			pool a to 1.32.4-gke.1
 			control plane to 1.33.11-gke.1
 			pool a to 1.33.11-gke.1
 			pool b to 1.33.11-gke.1`},
-		{"an unfinished pool is sent its version again", "1.33.5-gke.90 a=1.32.4-gke.1 b=>1.33.5-gke.90", "1.33", Settings{}, `
+		{"an unfinished pool is sent its version again", "1.33.5-gke.90 a=1.32.4-gke.1 b=>1.33.5-gke.90", "1.33", Settings{},
+			`
 			pool b (unfinished) to 1.33.5-gke.90
 			pool a to 1.33.5-gke.90`},
-		{"an unfinished pool past its floor is not downgraded", "1.34.1-gke.1 a=1.32.4-gke.1>1.34.1-gke.1", "1.33", Settings{}, "pool a (unfinished) to 1.34.1-gke.1"},
-		{"an unfinished pool below its floor goes straight there", "1.33.5-gke.90 a=>1.32.4-gke.1", "1.33", Settings{}, "pool a (unfinished) to 1.33.5-gke.90"},
+		{"an unfinished pool past its floor is not downgraded", "1.34.1-gke.1 a=1.32.4-gke.1>1.34.1-gke.1", "1.33",
+			Settings{}, "pool a (unfinished) to 1.34.1-gke.1"},
+		{"an unfinished pool below its floor goes straight there", "1.33.5-gke.90 a=>1.32.4-gke.1", "1.33", Settings{},
+			"pool a (unfinished) to 1.33.5-gke.90"},
 		{"nodes of unknown age hold the control plane", "1.32.9-gke.1 a=>1.32.9-gke.1", "1.33", Settings{}, `
 			pool a (unfinished) to 1.32.9-gke.1
 			control plane to 1.33.11-gke.1
@@ -115,39 +134,54 @@ func TestPlan(t *testing.T) {
 		{"an unfinished pool within the skew moves once", "1.32.9-gke.1 a=1.31.9-gke.1>1.32.4-gke.1", "1.33", Settings{}, `
 			control plane to 1.33.11-gke.1
 			pool a (unfinished) to 1.33.11-gke.1`},
-		{"an unfinished upgrade beyond the floor is not ours", "1.34.1-gke.1 a=1.33.2-gke.1>1.34.1-gke.1", "1.33", Settings{}, ""},
-		{"pools wait for the soak", "1.33.5-gke.90 emulating=1.32 a=1.30.9-gke.1 b=1.32.4-gke.1", "1.33", Settings{}, `
+		{"an unfinished upgrade beyond the floor is not ours", "1.34.1-gke.1 a=1.33.2-gke.1>1.34.1-gke.1", "1.33", Settings{},
+			""},
+		{"pools wait for a two-step upgrade", "1.33.5-gke.90 emulating=1.32 a=1.30.9-gke.1 b=1.32.4-gke.1", "1.33",
+			Settings{}, `
 			pool a to 1.32.9-gke.1
-			wait for the soak of a two-step upgrade to end (the control plane still emulates 1.32)
+			wait for GKE to complete a two-step upgrade (the control plane still emulates 1.32)
 			pool a to 1.33.5-gke.90
 			pool b to 1.33.5-gke.90`},
-		{"pools reach the emulated minor during the soak", "1.33.5-gke.90 emulating=1.32 a=1.31.9-gke.1", "1.32", Settings{}, "pool a to 1.32.9-gke.1"},
-		{"the control plane waits for the soak", "1.33.5-gke.90 emulating=1.32", "1.34", Settings{}, `
-			wait for the soak of a two-step upgrade to end (the control plane still emulates 1.32)
+		{"pools reach the emulated minor during a two-step upgrade", "1.33.5-gke.90 emulating=1.32 a=1.31.9-gke.1", "1.32",
+			Settings{}, "pool a to 1.32.9-gke.1"},
+		{"the control plane waits for a two-step upgrade", "1.33.5-gke.90 emulating=1.32", "1.34", Settings{}, `
+			wait for GKE to complete a two-step upgrade (the control plane still emulates 1.32)
 			control plane to 1.34.1-gke.1`},
 		{"Autopilot", "1.32.4-gke.1 autopilot a=1.32.4-gke.1", "1.33", Settings{SkipPools: []string{"x", "y"}}, `
 			control plane to 1.33.11-gke.1
-			warning at skip_pools: skip_pools has no effect on Autopilot`},
-		{"Autopilot's nodes keep the skew too", "1.30.9-gke.1 autopilot a=1.30.9-gke.1", "1.33", Settings{}, "refusal at version: Pool a would fall too far behind"},
-		{"Autopilot's nodes in doubt", "1.32.4-gke.1 autopilot a=>1.32.4-gke.1", "1.33", Settings{}, "refusal at version: Pool a may fall too far behind"},
-		{"a minor that is only in preview", "1.34.1-gke.1", "1.35", Settings{}, "refusal at version: Version 1.35 is not offered"},
-		{"all refusals at once", "1.28.9-gke.1 a=1.28.9-gke.1 b=1.28.9-gke.1", "1.33", Settings{SkipPools: []string{"a"}, PoolVersions: pins{"b": "1.30"}, Waves: [][]string{{"c"}}}, `
+			notice at skip_pools: skip_pools has no effect on Autopilot`},
+		{"Autopilot's nodes keep the skew too", "1.30.9-gke.1 autopilot a=1.30.9-gke.1", "1.33", Settings{},
+			"conflict at version: Pool a would fall too far behind"},
+		{"Autopilot's nodes in doubt", "1.32.4-gke.1 autopilot a=>1.32.4-gke.1", "1.33", Settings{},
+			"conflict at version: Pool a may fall too far behind"},
+		{"a minor that is only in preview", "1.34.1-gke.1", "1.35", Settings{},
+			"conflict at version: Version 1.35 is not offered"},
+		{"all refusals at once", "1.28.9-gke.1 a=1.28.9-gke.1 b=1.28.9-gke.1", "1.33",
+			Settings{SkipPools: []string{"a"}, PoolVersions: pins{"b": "1.30"}, Waves: [][]string{{"c"}}}, `
 			missing at waves: No pool named c
-			refusal at version: No way through 1.29
-			refusal at skip_pools: Pool a would fall too far behind
-			refusal at pool_versions: Pool b would fall too far behind`},
-		{"a pool past its pin is judged by where it is", "1.32.4-gke.1 a=1.31.9-gke.1", "1.33", Settings{PoolVersions: pins{"a": "1.28"}}, "control plane to 1.33.11-gke.1"},
-		{"a skipped pool that is already too far behind", "1.33.2-gke.1 a=1.29.9-gke.1", "1.33", Settings{SkipPools: []string{"a"}}, "warning at skip_pools: Pool a is too far behind"},
-		{"a skipped pool whose nodes are in doubt", "1.32.4-gke.1 a=>1.32.4-gke.1", "1.33", Settings{SkipPools: []string{"a"}}, "refusal at skip_pools: Pool a may fall too far behind"},
-		{"a pin above the control plane's patch", "1.33.2-gke.1 a=1.32.4-gke.1", "1.33", Settings{PoolVersions: pins{"a": "1.33.5"}}, "refusal at pool_versions: Pool a would lead the control plane"},
-		{"a pin on a minor that nodes are not offered", "1.28.9-gke.1 a=1.26.1-gke.1", "1.28", Settings{PoolVersions: pins{"a": "1.27"}}, "refusal at pool_versions: Version 1.27 is not offered for nodes"},
+			conflict at version: No way through 1.29
+			conflict at skip_pools: Pool a would fall too far behind
+			conflict at pool_versions: Pool b would fall too far behind`},
+		{"a pool past its pin is judged by where it is", "1.32.4-gke.1 a=1.31.9-gke.1", "1.33",
+			Settings{PoolVersions: pins{"a": "1.28"}}, "control plane to 1.33.11-gke.1"},
+		{"a skipped pool that is already too far behind", "1.33.2-gke.1 a=1.29.9-gke.1", "1.33",
+			Settings{SkipPools: []string{"a"}}, "notice at skip_pools: Pool a is too far behind"},
+		{"a skipped pool whose nodes are in doubt", "1.32.4-gke.1 a=>1.32.4-gke.1", "1.33",
+			Settings{SkipPools: []string{"a"}}, "conflict at skip_pools: Pool a may fall too far behind"},
+		{"a pin above the control plane's patch", "1.33.2-gke.1 a=1.32.4-gke.1", "1.33",
+			Settings{PoolVersions: pins{"a": "1.33.5"}}, "conflict at pool_versions: Pool a would lead the control plane"},
+		{"a pin on a minor that nodes are not offered", "1.28.9-gke.1 a=1.26.1-gke.1", "1.28",
+			Settings{PoolVersions: pins{"a": "1.27"}}, "conflict at pool_versions: Version 1.27 is not offered for nodes"},
 		{"an unlisted version as the first step", "1.32.4-gke.1 a=1.32.4-gke.1", "1.33.7-gke.7", Settings{}, `
 			control plane to 1.33.7-gke.7
 			pool a to 1.33.7-gke.7
-			warning at version: Version 1.33.7-gke.7 is not listed`},
-		{"an unlisted version after a control-plane step", "1.31.9-gke.1", "1.33.7-gke.7", Settings{}, "refusal at version: Version 1.33.7-gke.7 is not listed"},
-		{"an unlisted version after a pool's step", "1.32.4-gke.1 a=1.30.9-gke.1", "1.33.7", Settings{}, "refusal at version: Version 1.33.7 is not listed"},
-		{"an unlisted pin after a step", "1.32.4-gke.1 a=1.31.9-gke.1", "1.33", Settings{PoolVersions: pins{"a": "1.32.7-gke.7"}}, "refusal at pool_versions: Version 1.32.7-gke.7 is not listed"},
+			notice at version: Version 1.33.7-gke.7 is not listed`},
+		{"an unlisted version after a control-plane step", "1.31.9-gke.1", "1.33.7-gke.7", Settings{},
+			"conflict at version: Version 1.33.7-gke.7 is not listed"},
+		{"an unlisted version after a pool's step", "1.32.4-gke.1 a=1.30.9-gke.1", "1.33.7", Settings{},
+			"conflict at version: Version 1.33.7 is not listed"},
+		{"an unlisted pin after a step", "1.32.4-gke.1 a=1.31.9-gke.1", "1.33",
+			Settings{PoolVersions: pins{"a": "1.32.7-gke.7"}}, "conflict at pool_versions: Version 1.32.7-gke.7 is not listed"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -163,20 +197,21 @@ func TestPlan(t *testing.T) {
 
 func TestContradictorySettingsAreAllRefused(t *testing.T) {
 	_, found := Settings{
-		Version:      new("1.33.2"),
-		PoolVersions: pins{"a": "1.34", "b": "1.33.5", "c": "1.32", "C": "1.31", "d": "1.32", "e": "latest", "f": "1.3", "g": "1.33.2-gke.9", "h": "1.33"},
-		SkipPools:    []string{"D"},
-		Waves:        [][]string{{"a"}, {"A", "d"}},
+		Version: new("1.33.2"),
+		PoolVersions: pins{"a": "1.34", "b": "1.33.5", "c": "1.32", "C": "1.31", "d": "1.32", "e": "latest", "f": "1.3",
+			"g": "1.33.2-gke.9", "h": "1.33"},
+		SkipPools: []string{"D"},
+		Waves:     [][]string{{"a"}, {"A", "d"}},
 	}.Desired()
 	expectLines(t, findingLines(found), `
-		refusal at pool_versions: Pool a would lead the control plane
-		refusal at pool_versions: Pool b would lead the control plane
-		refusal at pool_versions: Two versions for pool c
-		refusal at pool_versions: Pool d is both skipped and given a version
-		refusal at pool_versions: Invalid version for pool e
-		refusal at pool_versions: Invalid version for pool f
-		refusal at waves: Pool a is in two waves
-		refusal at waves: Pool d is both skipped and in a wave`)
+		invalid at pool_versions: Pool a would lead the control plane
+		invalid at pool_versions: Pool b would lead the control plane
+		invalid at pool_versions: Two versions for pool c
+		invalid at pool_versions: Pool d is both skipped and given a version
+		invalid at pool_versions: Invalid version for pool e
+		invalid at pool_versions: Invalid version for pool f
+		invalid at waves: Pool a is in two waves
+		invalid at waves: Pool d is both skipped and in a wave`)
 }
 
 func TestAssess(t *testing.T) {
@@ -207,7 +242,8 @@ func TestAssess(t *testing.T) {
 			if tt.earlier != nil {
 				earlier.Pools["a"] = *tt.earlier
 			}
-			got := Cluster{Pools: []Pool{{Name: "a", Displayed: v(displayed), Upgrades: tt.upgrades}}}.Assess(earlier).Pools[0].Progress
+			got := Cluster{Pools: []Pool{{Name: "a", Displayed: v(displayed),
+				Upgrades: tt.upgrades}}}.Assess(earlier).Pools[0].Progress
 			if fmt.Sprint(got) != fmt.Sprint(tt.want) {
 				t.Errorf("got %v, want %v", got, tt.want)
 			}
@@ -220,6 +256,6 @@ func TestReversals(t *testing.T) {
 	existing := cluster("1.33.2-gke.1 a=1.32.4-gke.1 b=1.32.4-gke.1 c=1.32.4-gke.1 d=1.32.4-gke.1")
 	route, _ := Plan(existing, testOffer, Desired{Version: v("1.33.11"), Skip: []string{"b"}})
 	expectLines(t, findingLines(route.Reversals(existing, earlier)), `
-		refusal at version: The control plane has gone back
-		refusal at version: Pool a has gone back`)
+		conflict at version: The control plane has gone back
+		conflict at version: Pool a has gone back`)
 }

@@ -1,11 +1,11 @@
 // Package plan plans the upgrade of a GKE cluster.
 //
 // A floor is a configured version: whatever is at or past it is left alone. The
-// route is the list of steps that brings the control plane and every node pool
+// route is the list of stages that brings the control plane and every node pool
 // to its floor. The skew is how many minors a pool trails the control plane by.
 //
 // The route is worked out afresh from each read of the cluster and only its
-// first step is ever acted on, so an upgrade needs no record of its progress.
+// first stage is ever acted on, so an upgrade needs no record of its progress.
 package plan
 
 import (
@@ -28,22 +28,22 @@ type Version struct {
 	number *version.Version
 }
 
-var versionSyntax = regexp.MustCompile(`^v?(1\.(?:0|[1-9]\d{0,2})(?:\.(?:0|[1-9]\d{0,3})(?:-gke\.(?:0|[1-9]\d{0,8}))?)?)(\+preview)?$`)
+var versionSyntax = regexp.MustCompile(
+	`^v?(1\.(?:0|[1-9]\d{0,2})(?:\.(?:0|[1-9]\d{0,3})(?:-gke\.(?:0|[1-9]\d{0,8}))?)?)(\+preview)?$`)
 
 // Parse reads a version as GKE reports it or as a person types it.
 func Parse(text string) (Version, error) {
 	clean := strings.ToLower(strings.TrimSpace(text))
 	if clean == "latest" || clean == "-" {
-		return Version{}, fmt.Errorf("%q means a different version from one day to the next, so plans could not be repeated; name a version such as \"1.33\"", text)
+		return Version{}, fmt.Errorf("%q means a different version from one day to the next, so plans could not be "+
+			"repeated; name a version such as \"1.33\"", text)
 	}
 	match := versionSyntax.FindStringSubmatch(clean)
 	if match == nil {
-		return Version{}, fmt.Errorf("%.60q is not a GKE version; write it like \"1.33\", \"1.33.5\" or \"1.33.5-gke.500\"", text)
+		return Version{}, fmt.Errorf("%.60q is not a GKE version; write it like \"1.33\", \"1.33.5\" or \"1.33.5-gke.500\"",
+			text)
 	}
-	number, err := version.NewVersion(strings.Replace(match[1], "-gke", "", 1))
-	if err != nil {
-		return Version{}, fmt.Errorf("reading version %q: %w", text, err)
-	}
+	number := version.Must(version.NewVersion(strings.Replace(match[1], "-gke", "", 1)))
 	return Version{text: match[1] + match[2], minor: number.Segments()[1], number: number}, nil
 }
 
@@ -123,5 +123,5 @@ func describe(listed []Version) string {
 			names = append(names, v.text)
 		}
 	}
-	return cmp.Or(strings.Join(names, ", "), "none")
+	return listOrNone(names)
 }

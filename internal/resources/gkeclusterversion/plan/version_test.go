@@ -31,7 +31,8 @@ func TestParse(t *testing.T) {
 	for typed, want := range map[string]string{
 		"Latest": "could not be repeated", "-": "could not be repeated",
 		"": "not a GKE version", "1": "not a GKE version", "2.0": "not a GKE version", "1.33.": "not a GKE version",
-		"1.33.x": "not a GKE version", "1.33-gke.5": "not a GKE version", "~> 1.33": "not a GKE version", "1.033": "not a GKE version",
+		"1.33.x": "not a GKE version", "1.33-gke.5": "not a GKE version", "~> 1.33": "not a GKE version",
+		"1.033": "not a GKE version",
 	} {
 		if _, err := Parse(typed); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Parse(%q) fails with %v, want %q", typed, err, want)
@@ -40,7 +41,8 @@ func TestParse(t *testing.T) {
 }
 
 func TestVersionsAreOrderedAsIntegers(t *testing.T) {
-	rising := []string{"", "1.9.7", "1.27", "1.27.8", "1.27.8-gke.900", "1.27.8-gke.1067004", "1.27.11", "1.27.11-gke.5", "1.28.0-gke.1+preview", "1.100"}
+	rising := []string{"", "1.9.7", "1.27", "1.27.8", "1.27.8-gke.900", "1.27.8-gke.1067004", "1.27.11", "1.27.11-gke.5",
+		"1.28.0-gke.1+preview", "1.100"}
 	for i, a := range rising {
 		for j, b := range rising {
 			if got := v(a).Compare(v(b)); got != cmp.Compare(i, j) {
@@ -57,7 +59,8 @@ func TestVersionsAreOrderedAsIntegers(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"1.33", "v1.33.5", "1.33.5-gke.500", "1.34.0-gke.1+preview", "latest", "1.99999999999999999999"} {
+	for _, seed := range []string{"1.33", "v1.33.5", "1.33.5-gke.500", "1.34.0-gke.1+preview", "latest",
+		"1.99999999999999999999"} {
 		f.Add(seed, "1.33.5-gke.500")
 	}
 	f.Fuzz(func(t *testing.T, first, second string) {

@@ -1,4 +1,4 @@
-package resources_test
+package gkeclusterversion_test
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
 )
 
-func gkeBesideGoogle(clusterArguments, pools, extra string) string {
+func besideGoogle(clusterArguments, pools, extra string) string {
 	return sandbox.Google + fmt.Sprintf(`
 resource "google_container_cluster" "main" {
   name                = "main"
@@ -30,11 +30,11 @@ resource "google_container_node_pool" "pool" {
 %s`, clusterArguments, pools, extra)
 }
 
-func TestGKEBesideTheGoogleProvider(t *testing.T) {
+func TestBesideTheGoogleProvider(t *testing.T) {
 	t.Parallel()
 	acctest.NeedPeers(t)
 	version := func(floor, pools string) string {
-		return gkeBesideGoogle(`min_master_version = "1.30"`, pools, fmt.Sprintf(`
+		return besideGoogle(`min_master_version = "1.30"`, pools, fmt.Sprintf(`
 resource "inorder_gke_cluster_version" "main" {
   cluster_id = google_container_cluster.main.id
   version    = %q
@@ -51,21 +51,42 @@ resource "inorder_gke_cluster_version" "main" {
 	if writes := tf.Sim.Requests(cloudsim.By(core.Peer, cloudsim.Write)); len(writes) != 1 {
 		t.Errorf("the google provider wrote: %v", writes)
 	}
-	tf.Check(gkeAt(33))
+	tf.Check(allAt(33))
 	tf.PlanEmpty()
 
 	tf.Destroy()
-	if tf.Sim.Google.Get(gkeID) != nil {
+	if tf.Sim.Google.Get(clusterID) != nil {
 		t.Error("the cluster is still there")
 	}
 }
 
-func TestGKEGoogleProviderAloneMovesOnlyTheDefaultPool(t *testing.T) {
+func TestClusterReplacedInTheSameApply(t *testing.T) {
+	t.Parallel()
+	acctest.NeedPeers(t)
+	tf := acctest.New(t)
+	tf.Config(besideGoogle(`min_master_version = "1.30"`, `[]`, `
+resource "inorder_gke_cluster_version" "main" {
+  cluster_id = google_container_cluster.main.id
+  version    = "1.32"
+}`)).Apply()
+	tf.Sim.Google.FailNext("/default-pool$", google.GKEStockout)
+	otherParty(tf.Sim.Google.Begin).taint("default-pool").Must()
+	tf.Sim.Settle()
+	tf.Sim.ForgetRequests()
+
+	tf.Apply("-replace=google_container_cluster.main")
+	wantWrites(t, tf.Sim, "main:31 main:32 default-pool:32")
+	tf.Check(allAt(32))
+	tf.PlanEmpty()
+}
+
+func TestGoogleProviderAloneMovesOnlyTheDefaultPool(t *testing.T) {
 	t.Parallel()
 	acctest.NeedPeers(t)
 	tf := acctest.New(t)
 	for _, minor := range []int{32, 33} {
-		tf.Config(gkeBesideGoogle(fmt.Sprintf("min_master_version = %q\nnode_version = %[1]q", google.GKEVersion(minor)), `["api", "web"]`, "")).Apply()
+		tf.Config(besideGoogle(fmt.Sprintf("min_master_version = %q\nnode_version = %[1]q", google.GKEVersion(minor)),
+			`["api", "web"]`, "")).Apply()
 	}
-	gkeWantNodes(t, tf.Sim, map[string]int{"default-pool": 33, "api": 32, "web": 32})
+	wantNodes(t, tf.Sim, map[string]int{"default-pool": 33, "api": 32, "web": 32})
 }

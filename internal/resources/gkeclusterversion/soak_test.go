@@ -1,10 +1,11 @@
-package resources_test
+package gkeclusterversion_test
 
 import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
@@ -13,20 +14,24 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/soak"
 )
 
-func TestSoakGKEClusterVersion(t *testing.T) {
+func TestSoak(t *testing.T) {
 	soak.Run(t, soak.Scenario{
-		Type: gkeType, Cloud: cloudsim.Google, Failures: []string{google.GKEStockout, google.GKEQuietFailure}, New: newGKEWorld,
+		Type: resourceType, Cloud: cloudsim.Google, Failures: []string{google.GKEStockout, google.GKEQuietFailure},
+		New:     newWorld,
 		Invalid: protocol.Config{"version": "latest"}, RedoesFailures: true, NoEntries: true,
 	})
 }
 
-type gkeWorld struct {
+var _ soak.RecreatedWorld = (*world)(nil)
+
+type world struct {
 	rng   *rand.Rand
 	sim   *cloudsim.Sim
 	minor int
 	// floors holds the minor that each named pool must have reached.
 	floors map[string]int
 	skip   []string
+	pins   map[string]string
 	// guests are the rival's pools, which the configuration never names.
 	guests []string
 	added  int
@@ -34,10 +39,10 @@ type gkeWorld struct {
 	writes int
 }
 
-func newGKEWorld(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
-	w := &gkeWorld{rng: rng, sim: sim, minor: 28 + rng.IntN(2), floors: map[string]int{}}
+func newWorld(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
+	w := &world{rng: rng, sim: sim, minor: 28 + rng.IntN(2), floors: map[string]int{}}
 	spec := google.GKECluster{Name: "main", Version: google.GKEVersion(w.minor), Pools: map[string]string{}}
-	for _, pool := range gkePoolNames(1 + rng.IntN(5)) {
+	for _, pool := range poolNames(1 + rng.IntN(5)) {
 		w.floors[pool] = w.minor - rng.IntN(4)
 		spec.Pools[pool] = google.GKEVersion(w.floors[pool])
 	}
@@ -45,7 +50,28 @@ func newGKEWorld(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
 	return w
 }
 
-func (w *gkeWorld) Edit() protocol.Config {
+func (w *world) UnknownParent(config protocol.Config) protocol.Config {
+	config["cluster_id"] = protocol.Later{Value: clusterID}
+	return config
+}
+
+// Recreate makes the cluster a minor older than the configuration asks.
+func (w *world) Recreate() {
+	w.sim.Settle()
+	deleteCluster(w.sim)
+	spec := google.GKECluster{Name: "main", Version: google.GKEVersion(max(w.minor-1, 28)), Pools: map[string]string{}}
+	for pool := range w.floors {
+		spec.Pools[pool] = ""
+		w.floors[pool] = min(w.floors[pool], google.GKEMinor(spec.Version))
+		if w.floors[pool] == w.minor-1 && !slices.Contains(w.skip, pool) && w.pins[pool] == "" {
+			w.floors[pool] = w.minor
+		}
+	}
+	w.sim.Google.AddGKECluster(spec)
+	w.guests = nil
+}
+
+func (w *world) Edit() protocol.Config {
 	w.minor, w.skip, w.writes = min(w.minor+w.rng.IntN(4), 34), nil, len(w.sim.Writes())
 	pins, waves := map[string]string{}, make([][]string, w.rng.IntN(3))
 	for _, pool := range slices.Sorted(maps.Keys(w.floors)) {
@@ -63,19 +89,21 @@ func (w *gkeWorld) Edit() protocol.Config {
 			waves[i] = append(waves[i], pool)
 		}
 	}
-	var version any = []string{fmt.Sprint("1.", w.minor), fmt.Sprintf("v1.%d.5", w.minor), google.GKEVersion(w.minor)}[w.rng.IntN(3)]
+	w.pins = pins
+	var version any = []string{fmt.Sprint("1.", w.minor), fmt.Sprintf("v1.%d.5", w.minor),
+		google.GKEVersion(w.minor)}[w.rng.IntN(3)]
 	if w.rng.IntN(4) == 0 {
 		version = protocol.Later{Value: version}
 	}
 	return protocol.Config{
-		"cluster_id": gkeID, "version": version, "pool_versions": pins, "skip_pools": w.skip, "waves": waves,
+		"cluster_id": clusterID, "version": version, "pool_versions": pins, "skip_pools": w.skip, "waves": waves,
 		"max_parallel": 1 + w.rng.IntN(3), "every_minor": w.rng.IntN(3) == 0,
 	}
 }
 
-func (w *gkeWorld) Rival() {
-	rival := gkeRival(w.sim.Google.Begin)
-	controlPlane := google.GKEMinor(w.sim.Google.Get(gkeID).Str("currentMasterVersion"))
+func (w *world) Rival() {
+	rival := otherParty(w.sim.Google.Begin)
+	controlPlane := google.GKEMinor(w.sim.Google.Get(clusterID).Str("currentMasterVersion"))
 	pool := slices.Sorted(maps.Keys(w.floors))[w.rng.IntN(len(w.floors))]
 	switch dice := w.rng.IntN(5); {
 	case dice == 0:
@@ -85,11 +113,11 @@ func (w *gkeWorld) Rival() {
 			w.guests = append(w.guests, name)
 		}
 	case dice == 1 && len(w.guests) > 0:
-		if !gkeRival(w.sim.Google.Do).deletePool(w.guests[0]).Refused() {
+		if !otherParty(w.sim.Google.Do).deletePool(w.guests[0]).Refused() {
 			w.guests = w.guests[1:]
 		}
 	case dice == 2 && controlPlane < w.minor:
-		for _, version := range w.sim.Google.GKENodeVersions(gkeID) {
+		for _, version := range w.sim.Google.GKENodeVersions(clusterID) {
 			if google.GKEMinor(version) < controlPlane-1 {
 				return
 			}
@@ -98,17 +126,18 @@ func (w *gkeWorld) Rival() {
 	case slices.Contains(w.skip, pool):
 	case dice == 3:
 		rival.pool(pool, controlPlane)
-	case w.sim.Google.Get(google.GKEPoolID(gkeID, pool)).Str("version") == w.sim.Google.GKENodeVersions(gkeID)[pool]:
+	case w.sim.Google.Get(google.GKEPoolID(clusterID, pool)).
+		Str("version") == w.sim.Google.GKENodeVersions(clusterID)[pool]:
 		// A taint on a half-upgraded pool, with no state, is the blind spot that the guide names.
 		rival.taint(pool)
 	}
 }
 
-func (w *gkeWorld) Converged() error {
-	if got := w.sim.Google.Get(gkeID).Str("currentMasterVersion"); got != google.GKEVersion(w.minor) {
+func (w *world) Converged() error {
+	if got := w.sim.Google.Get(clusterID).Str("currentMasterVersion"); got != google.GKEVersion(w.minor) {
 		return fmt.Errorf("the control plane is at %s, want 1.%d", got, w.minor)
 	}
-	nodes := w.sim.Google.GKENodeVersions(gkeID)
+	nodes := w.sim.Google.GKENodeVersions(clusterID)
 	floors := maps.Clone(w.floors)
 	for _, guest := range w.guests {
 		floors[guest] = w.minor
@@ -119,19 +148,19 @@ func (w *gkeWorld) Converged() error {
 		}
 	}
 	for _, write := range w.sim.Writes()[w.writes:] {
-		if slices.ContainsFunc(w.skip, func(pool string) bool { return write.Path == google.GKEPath+google.GKEPoolID(gkeID, pool) }) {
+		if slices.Contains(w.skip, strings.TrimPrefix(write.Path, google.GKEPath+google.GKEPoolID(clusterID, ""))) {
 			return fmt.Errorf("a skipped pool was written: %v", write)
 		}
 	}
 	w.writes = len(w.sim.Writes())
-	_, err := gkeHistory(w.sim)
+	_, err := replayHistory(w.sim)
 	return err
 }
 
-func (w *gkeWorld) Destroyed() error {
+func (w *world) Destroyed() error {
 	if writes := w.sim.Writes()[w.writes:]; len(writes) > 0 {
 		return fmt.Errorf("destroy wrote: %v", writes)
 	}
-	_, err := gkeHistory(w.sim)
+	_, err := replayHistory(w.sim)
 	return err
 }

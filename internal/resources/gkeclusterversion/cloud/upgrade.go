@@ -1,0 +1,160 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+	"google.golang.org/api/container/v1"
+
+	"github.com/inorder/terraform-provider-inorder/internal/await"
+	"github.com/inorder/terraform-provider-inorder/internal/google"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
+)
+
+// Upgrade carries out an upgrade's steps, starting from a fresh read, and returns it as it ended.
+func Upgrade(ctx context.Context, client *google.Client, first Cluster, upgrade plan.Upgrade) (plan.Upgrade, error) {
+	ctx = tflog.SetField(ctx, "cluster", first.id.Label())
+	d := driver{client: client, cluster: first, pace: &backoff.ExponentialBackOff{
+		InitialInterval: 100 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: 20 * time.Second,
+	}}
+	var seen plan.Observation = plan.Reading{At: time.Now(), Cluster: first.Cluster}
+	var step plan.Step
+	var err error
+	for seen != nil && err == nil {
+		upgrade, step = upgrade.Next(seen)
+		for _, event := range upgrade.Events {
+			tflog.Info(ctx, event)
+		}
+		seen, err = d.do(ctx, step)
+	}
+	if what := upgrade.Waiting().For; err != nil && ctx.Err() != nil && what != "" {
+		// What the upgrade as a whole was waiting for says more than the request that was cut short.
+		stopped := &await.StoppedError{What: what, Cause: ctx.Err(), Last: upgrade.LastAnswer.Err}
+		if inner, ok := errors.AsType[*await.StoppedError](err); ok && inner.Last != nil {
+			stopped.Last = inner.Last
+		}
+		return upgrade, stopped
+	}
+	return upgrade, err
+}
+
+type driver struct {
+	client *google.Client
+	// cluster is the last read, whose etags the writes carry.
+	cluster Cluster
+	// pace spaces out the writes that GKE does not take.
+	pace backoff.BackOff
+	// underWay is set by the first write or wait. From then on an outage is waited out, not reported.
+	underWay bool
+	// logged is the last pause that the log was told of.
+	logged string
+}
+
+// do returns no observation for the last step.
+func (d *driver) do(ctx context.Context, step plan.Step) (plan.Observation, error) {
+	switch step := step.(type) {
+	case plan.Read:
+		return d.observe(ctx, func() (plan.Observation, error) { return d.read(ctx) })
+	case plan.ReadOffer:
+		return d.observe(ctx, func() (plan.Observation, error) { return ReadOffer(ctx, d.client, d.cluster) })
+	case plan.Write:
+		d.underWay = true
+		return d.write(ctx, step)
+	case plan.Wait:
+		d.underWay = true
+		return d.wait(ctx, step)
+	}
+	return nil, step.(plan.End).Err
+}
+
+func (d *driver) observe(ctx context.Context, look func() (plan.Observation, error)) (plan.Observation, error) {
+	if !d.underWay {
+		return look()
+	}
+	var seen plan.Observation
+	err := await.Retry(ctx, "GKE to answer", func() (err error) {
+		seen, err = look()
+		return err
+	})
+	return seen, err
+}
+
+func (d *driver) read(ctx context.Context) (plan.Reading, error) {
+	began := time.Now()
+	cluster, err := ReadCluster(ctx, d.client, d.cluster.id)
+	if err == nil {
+		d.cluster = cluster
+	}
+	return plan.Reading{At: began, Cluster: cluster.Cluster}, err
+}
+
+func (d *driver) wait(ctx context.Context, wait plan.Wait) (plan.Observation, error) {
+	if wait.For != d.logged {
+		tflog.Info(ctx, "Waiting for "+wait.For)
+		d.logged = wait.For
+	}
+	delay, polls := await.Interval(time.Since(wait.Since)), len(wait.Operations) > 0
+	if left := time.Until(wait.Until); !wait.Until.IsZero() && (left <= delay || !polls) {
+		delay, polls = left, false
+	}
+	if err := await.Sleep(ctx, wait.For, delay); err != nil {
+		return nil, err
+	}
+	if !polls {
+		return d.do(ctx, plan.Read{})
+	}
+	return d.observe(ctx, func() (plan.Observation, error) { return poll(ctx, d.client, d.cluster.id, wait.Operations) })
+}
+
+// GKE gives a busy cluster the same code as refusals that no waiting cures, and states its limit
+// on concurrent operations only in words.
+var (
+	busyText = regexp.MustCompile(
+		`(?i)incompatible operation|operation \S+ is currently \w+ing|is currently being|wait and try again`)
+	limitText = regexp.MustCompile(`concurrent operations quota (\d{1,4})`)
+)
+
+// write fails only if the context has ended before it. Every other outcome is an answer.
+func (d *driver) write(ctx context.Context, write plan.Write) (plan.Observation, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, &await.StoppedError{What: "GKE to accept " + write.String(), Cause: err}
+	}
+	op, err := google.Send(d.client, func(s *google.Services) (*container.Operation, error) {
+		clusters, id := s.Container.Projects.Locations.Clusters, d.cluster.id.String()
+		if write.Pool == "" {
+			update := &container.ClusterUpdate{DesiredMasterVersion: write.To.String(), Etag: d.cluster.reply.Etag}
+			return clusters.Update(id, &container.UpdateClusterRequest{Update: update}).Context(ctx).Do()
+		}
+		update := &container.UpdateNodePoolRequest{NodeVersion: write.To.String(), Etag: d.cluster.poolEtag(write.Pool)}
+		return clusters.NodePools.Update(id+"/nodePools/"+write.Pool, update).Context(ctx).Do()
+	})
+	answer := plan.Answer{At: time.Now(), Write: write, Err: err}
+	if err == nil {
+		d.pace.Reset()
+		answer.Operation = operationFrom(op, write.Pool)
+		return answer, nil
+	}
+	answer.Verdict, answer.RetryAt = verdictOf(err), answer.At.Add(await.RetryAfter(err)+d.pace.NextBackOff())
+	if match := limitText.FindStringSubmatch(err.Error()); match != nil {
+		answer.Limit, _ = strconv.Atoi(match[1])
+	}
+	return answer, nil
+}
+
+func verdictOf(err error) plan.Verdict {
+	precondition := google.HasReason(err, "failedPrecondition")
+	switch {
+	case await.IsFault(err):
+		return plan.Lost
+	case await.IsTransient(err), precondition && busyText.MatchString(err.Error()):
+		return plan.Busy
+	case precondition, google.IsNotFound(err):
+		return plan.Unexplained
+	}
+	return plan.Rejected
+}
