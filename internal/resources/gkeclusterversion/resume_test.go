@@ -168,9 +168,9 @@ func TestRecreatedClusterStartsAfresh(t *testing.T) {
 	}
 }
 
-func TestNullReplyIsAnError(t *testing.T) {
+func TestReplyWithoutAnObjectIsAnError(t *testing.T) {
 	t.Parallel()
-	null := func(cloudsim.Request, func() core.Reply) core.Reply { return core.Reply{Status: http.StatusOK} }
+	empty := func(cloudsim.Request, func() core.Reply) core.Reply { return core.Reply{Status: http.StatusOK} }
 	for name, match := range map[string]cloudsim.Match{
 		"cluster": cloudsim.Ours(cloudsim.Read).To("/main$"), "operations": ourLists,
 		"versions": cloudsim.Ours().To("/serverConfig$"), "write": ourWrites, "poll": ourPolls,
@@ -178,7 +178,7 @@ func TestNullReplyIsAnError(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRun(t, 32, "a")
-			r.sim.Intercept(match, cloudsim.Always, null)
+			r.sim.Intercept(match, cloudsim.Always, empty)
 			r.applyFails(configAt(33, "timeouts", protocol.Config{"update": "2s"}), "Could not")
 			if state := r.State(); state.Str("version") != "1.32" {
 				t.Errorf("state is %s", state.JSON())
