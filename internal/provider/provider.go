@@ -21,6 +21,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
 
@@ -109,7 +110,7 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 
 		gkeclusterversion.New,
 
-		resources.NewURLMapRoutes,
+		urlmaproutes.New,
 
 		resources.NewNetworkCleanup,
 	}

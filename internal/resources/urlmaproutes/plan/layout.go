@@ -12,7 +12,9 @@ import (
 // layOut turns an edited view back into host rules and matchers, disturbing the existing ones
 // as little as it can. It also returns the hosts that it split off, and whether anything differs.
 func layOut(existing Map, before, after view) (m Map, split []string, differs bool) {
-	m = Map{Default: after.fallback, HostRules: slices.Clone(existing.HostRules), Matchers: slices.Clone(existing.Matchers)}
+	m = Map{
+		Default: after.fallback, HostRules: slices.Clone(existing.HostRules), Matchers: slices.Clone(existing.Matchers),
+	}
 	users := map[string][]site{}
 	for _, host := range slices.Sorted(maps.Keys(after.sites)) {
 		s := after.sites[host]

@@ -27,7 +27,8 @@ type marker struct {
 	copies []string
 }
 
-var markerPattern = regexp.MustCompile(`^Added by inorder for (\S+)\. (?:Split from (.+)\.|Copies: \[((?:[-\w]{6})*)\])$`)
+var markerPattern = regexp.MustCompile(
+	`^Added by inorder for (\S+)\. (?:Split from (.+)\.|Copies: \[((?:[-\w]{6})*)\])$`)
 
 func parseMarker(description string) marker {
 	parts := markerPattern.FindStringSubmatch(description)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -21,21 +22,6 @@ const (
 // maxHostLength is the longest DNS name: https://www.rfc-editor.org/rfc/rfc1035#section-2.3.4.
 const maxHostLength = 253
 
-// ID names a URL map. Region is empty for a global one.
-type ID struct {
-	Project, Region, Name string
-}
-
-// Scope is the path of the project's global collections, or of those of the map's region.
-func (id ID) Scope() string {
-	if id.Region == "" {
-		return "projects/" + id.Project + "/global"
-	}
-	return "projects/" + id.Project + "/regions/" + id.Region
-}
-
-func (id ID) String() string { return id.Scope() + "/urlMaps/" + id.Name }
-
 // Backend is the link of a backend service or bucket, from "projects/" on.
 type Backend string
 
@@ -47,61 +33,62 @@ const (
 )
 
 // Short names the backend in a message about the given map.
-func (b Backend) Short(in ID) string {
-	return strings.TrimPrefix(strings.TrimPrefix(string(b), in.Scope()+"/"), "backendServices/")
+func (b Backend) Short(in cloudid.Google) string {
+	return strings.TrimPrefix(strings.TrimPrefix(string(b), in.Parent()+"/"), "backendServices/")
 }
 
 var (
 	hostPattern = regexp.MustCompile(`^(?:\*|(?:\*[-.])?[-a-z0-9_]+(?:\.[-a-z0-9_]+)*\.?(?::([1-9][0-9]{0,4}))?)$`)
 
-	errProjectNumber = errors.New("gives the project by number, but Google Cloud replies with project IDs, so the two could not be compared; use the project ID")
+	errProjectNumber = errors.New("gives the project by number, but Google Cloud replies with project IDs, " +
+		"so the two could not be compared; use the project ID")
 )
 
-// parseLink splits a link to a map or a backend. The collection is empty for any other text.
-func parseLink(text string) (id ID, collection string) {
-	link, err := cloudid.ParsePartialGoogle(text, "urlMaps", "backendServices", "backendBuckets")
-	if err != nil || link.Zonal() {
-		return ID{}, ""
-	}
-	return ID{Project: link.Project, Region: link.Location(), Name: link.Name}, link.Collection
-}
-
 // ParseID reads a URL map's id or self link.
-func ParseID(text string) (ID, error) {
-	id, collection := parseLink(text)
+func ParseID(text string) (cloudid.Google, error) {
+	id, err := cloudid.ParseGoogle(text, "urlMaps")
 	switch {
-	case collection != "urlMaps" || id.Project == "":
-		return ID{}, fmt.Errorf("%q is not the id of a URL map; write projects/PROJECT/global/urlMaps/NAME or projects/PROJECT/regions/REGION/urlMaps/NAME", text)
+	case err != nil || id.Zonal():
+		return cloudid.Google{}, fmt.Errorf("%q is not the id of a URL map; write projects/PROJECT/global/urlMaps/NAME "+
+			"or projects/PROJECT/regions/REGION/urlMaps/NAME", text)
 	case cloudid.IsProjectNumber(id.Project):
-		return ID{}, fmt.Errorf("%q %w", text, errProjectNumber)
+		return cloudid.Google{}, fmt.Errorf("%q %w", text, errProjectNumber)
 	}
 	return id, nil
 }
 
 // ParseBackend reads the id or link of a backend that the given map can use. A link without
-// a project is in the map's. The zero ID stands for a map that is not known yet.
-func ParseBackend(text string, in ID) (Backend, error) {
-	id, collection := parseLink(text)
+// a project is in the map's. The zero id stands for a map that is not known yet.
+func ParseBackend(text string, in cloudid.Google) (Backend, error) {
+	id, err := cloudid.ParsePartialGoogle(text, "backendServices", "backendBuckets")
 	switch {
-	case collection != "backendServices" && collection != "backendBuckets":
-		return "", fmt.Errorf("%q is not the id of a backend service or bucket; write projects/PROJECT/global/backendServices/NAME, "+
+	case err != nil || id.Zonal():
+		return "", fmt.Errorf("%q is not the id of a backend service or bucket; "+
+			"write projects/PROJECT/global/backendServices/NAME, "+
 			"with backendBuckets for a bucket and regions/REGION in place of global for a regional map", text)
 	case cloudid.IsProjectNumber(id.Project):
 		return "", fmt.Errorf("%q %w", text, errProjectNumber)
-	case in != ID{} && id.Region != in.Region:
+	case in.Scope != "" && id.Scope != in.Scope:
 		return "", fmt.Errorf("%q is %s but the URL map is %s; use a backend that is %[3]s", text, location(id), location(in))
 	}
-	if id.Project == "" {
-		id.Project = in.Project
-	}
-	return Backend(id.Scope() + "/" + collection + "/" + id.Name), nil
+	id.Project = cmp.Or(id.Project, in.Project)
+	return Backend(id.String()), nil
 }
 
-func location(id ID) string {
-	if id.Region == "" {
-		return "global"
+func location(id cloudid.Google) string { return strings.Replace(id.Scope, "regions/", "in ", 1) }
+
+// ParseKey checks a route's key and returns it as Route.Key would.
+func ParseKey(text string) (string, error) {
+	route := RouteOf(strings.TrimSpace(text))
+	if route == (Route{}) && strings.TrimSpace(text) != "" {
+		return mapDefaultKey, nil
 	}
-	return "in " + id.Region
+	host, err := ParseHost(route.Host)
+	if err != nil || route.Path == "" {
+		return host, err
+	}
+	path, err := ParsePath(route.Path)
+	return host + path, err
 }
 
 // ParseHost checks a host pattern and returns it in lower case.
@@ -113,9 +100,11 @@ func ParseHost(text string) (string, error) {
 	case strings.Contains(host, "/"):
 		return "", fmt.Errorf("host %q holds a scheme or a path; write the name alone, such as app.example.com", text)
 	case parts == nil && strings.Contains(host, "*"):
-		return "", fmt.Errorf("host %q is not a valid wildcard; * must stand alone, or come first and be followed by . or - and a name", text)
-	case parts == nil:
-		return "", fmt.Errorf("host %q is not a host name with an optional port; use ASCII letters, digits, - and ., and punycode for other letters", text)
+		return "", fmt.Errorf("host %q is not a valid wildcard; "+
+			"* must stand alone, or come first and be followed by . or - and a name", text)
+	case parts == nil || host == mapDefaultKey:
+		return "", fmt.Errorf("host %q is not a host name with an optional port; "+
+			"use ASCII letters, digits, - and ., and punycode for other letters", text)
 	case len(name) > maxHostLength:
 		return "", fmt.Errorf("host %.40q... is longer than %d characters", text, maxHostLength)
 	}
@@ -137,11 +126,13 @@ func ParsePath(text string) (string, error) {
 	case !strings.HasPrefix(path, "/"):
 		return "", fmt.Errorf("path %q must begin with /", text)
 	case strings.ContainsAny(path, "?#"):
-		return "", fmt.Errorf("path %q holds ? or #, but a URL map matches only the text before them; remove that part", text)
+		return "", fmt.Errorf("path %q holds ? or #, but a URL map matches only the text before them; "+
+			"remove that part", text)
 	case strings.Contains(strings.TrimSuffix(path, "/*"), "*"):
 		return "", fmt.Errorf("path %q has a misplaced *; it must come last and follow a /, as in /images/*", text)
 	case strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }):
-		return "", fmt.Errorf("path %q holds a space, a control character or a non-ASCII one, which requests carry percent-encoded; encode it, as in %%20", text)
+		return "", fmt.Errorf("path %q holds a space, a control character or a non-ASCII one, "+
+			"which requests carry percent-encoded; encode it, as in %%20", text)
 	}
 	return path, nil
 }

@@ -3,11 +3,13 @@ package plan
 import (
 	"strings"
 	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 )
 
 var (
-	globalMap   = ID{Project: "p", Name: "m"}
-	regionalMap = ID{Project: "p", Region: "us-east1", Name: "m"}
+	globalMap   = cloudid.Google{Project: "p", Scope: "global", Name: "m"}
+	regionalMap = cloudid.Google{Project: "p", Scope: "regions/us-east1", Name: "m"}
 )
 
 // checkParser expects each input to give its value or, after "!", an error holding those words.
@@ -30,7 +32,7 @@ func idText(text string) (string, error) {
 	return id.String(), err
 }
 
-func backendText(in ID) func(string) (string, error) {
+func backendText(in cloudid.Google) func(string) (string, error) {
 	return func(text string) (string, error) {
 		backend, err := ParseBackend(text, in)
 		return string(backend), err
@@ -39,27 +41,30 @@ func backendText(in ID) func(string) (string, error) {
 
 func TestParseID(t *testing.T) {
 	checkParser(t, idText, map[string]string{
-		"  /projects/P/global/urlmaps/M/  ":                                        "projects/p/global/urlMaps/m",
+		"  /projects/P/global/urlmaps/M/  ": "projects/p/global/urlMaps/m",
+
 		"https://www.googleapis.com/compute/beta/projects/p/regions/r-1/urlMaps/m": "projects/p/regions/r-1/urlMaps/m",
-		"projects/example.com:p/global/urlMaps/m":                                  "projects/example.com:p/global/urlMaps/m",
-		"projects/123/global/urlMaps/m":                                            "!use the project ID",
-		"m":                                                                        "!not the id of a URL map",
-		"global/urlMaps/m":                                                         "!not the id of a URL map",
-		"projects/p/global/backendServices/m":                                      "!not the id of a URL map",
-		"projects/../global/urlMaps/m":                                             "!not the id of a URL map",
-		"projects/p/global/urlMaps/m?alt=media":                                    "!not the id of a URL map",
+
+		"projects/example.com:p/global/urlMaps/m": "projects/example.com:p/global/urlMaps/m",
+		"projects/123/global/urlMaps/m":           "!use the project ID",
+		"m":                                       "!not the id of a URL map",
+		"global/urlMaps/m":                        "!not the id of a URL map",
+		"projects/p/global/backendServices/m":     "!not the id of a URL map",
+		"projects/../global/urlMaps/m":            "!not the id of a URL map",
+		"projects/p/global/urlMaps/m?alt=media":   "!not the id of a URL map",
 	})
 }
 
 func TestParseBackend(t *testing.T) {
 	checkParser(t, backendText(globalMap), map[string]string{
 		"https://www.googleapis.com/compute/v1/projects/q/global/backendBuckets/b": "projects/q/global/backendBuckets/b",
-		"compute/v1/projects/p/global/backendServices/s":                           "projects/p/global/backendServices/s",
-		"global/backendServices/s":                                                 "projects/p/global/backendServices/s",
-		"projects/p/regions/us-east1/backendServices/s":                            "!is in us-east1 but the URL map is global",
-		"projects/123/global/backendServices/s":                                    "!use the project ID",
-		"s":                                                                        "!not the id of a backend",
-		"":                                                                         "!not the id of a backend",
+
+		"compute/v1/projects/p/global/backendServices/s": "projects/p/global/backendServices/s",
+		"global/backendServices/s":                       "projects/p/global/backendServices/s",
+		"projects/p/regions/us-east1/backendServices/s":  "!is in us-east1 but the URL map is global",
+		"projects/123/global/backendServices/s":          "!use the project ID",
+		"s":                                              "!not the id of a backend",
+		"":                                               "!not the id of a backend",
 	})
 	checkParser(t, backendText(regionalMap), map[string]string{
 		"regions/us-east1/backendServices/s": "projects/p/regions/us-east1/backendServices/s",
@@ -102,6 +107,18 @@ func TestParsePath(t *testing.T) {
 	})
 }
 
+func TestParseKey(t *testing.T) {
+	checkParser(t, ParseKey, map[string]string{
+		" default_service ": "default_service",
+		"App.test":          "app.test",
+		" App.test/API/* ":  "app.test/API/*",
+		"":                  "!not a host name",
+		"/api":              "!not a host name",
+		"Default_Service":   "!not a host name",
+		"app.test/a*":       "!misplaced *",
+	})
+}
+
 // fuzzParser checks that what a parser returns parses to itself and holds none of the given characters.
 func fuzzParser(f *testing.F, parse func(string) (string, error), banned, seed string) {
 	f.Add(seed)
@@ -123,6 +140,8 @@ func FuzzParseBackend(f *testing.F) {
 }
 
 func FuzzParseHost(f *testing.F) { fuzzParser(f, ParseHost, "/ ", "*.Example.com:80") }
+
+func FuzzParseKey(f *testing.F) { fuzzParser(f, ParseKey, "?# ", "*.Example.com/a/*") }
 
 func FuzzParsePath(f *testing.F) { fuzzParser(f, ParsePath, "?# ", "/a/*") }
 

@@ -5,23 +5,29 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // Edit is one owner's request.
 type Edit struct {
-	// Owned holds the owner's routes as last read. Those that Desired lacks are released.
+	Map cloudid.Google
+	// Owned holds the owner's routes as last read, or with Unknown if their backends are not on
+	// record. Those that Desired lacks are dropped.
 	Owned   Routes
 	Desired Routes
-	// Ceded holds routes that another owner has just released (see Plan.Released). One that is
-	// still as that owner left it may be taken, and one that is gone comes back with its Extra.
-	Ceded map[Route]Action
+	// Adopt holds the desired routes that may be taken from another owner.
+	Adopt map[Route]bool
+	// At gives the attribute of each desired route, and of each host as its default's.
+	At map[Route]finding.Path
 	// Refresh lists the outdated hosts whose copies are to catch up with their originals.
 	Refresh []string
 }
 
 // Plan is the outcome of an edit. If it has Problems, it has nothing else.
 type Plan struct {
-	Problems []Problem
+	Problems finding.List
 	Map      Map
 	// Write is false when Map is the existing map.
 	Write bool
@@ -31,9 +37,9 @@ type Plan struct {
 	Adopted []Route
 	// Contested lists the newly owned routes that the map already holds, and whose backend is Unknown.
 	Contested []Route
-	// Released gives each released route the action that it is left with, or had if it is removed.
-	Released map[Route]Action
-	// Left lists the released defaults that stay, since a map or a matcher must have one.
+	// Overwritten lists the newly owned routes that the map held with another backend.
+	Overwritten []Change
+	// Left lists the dropped defaults that stay, since a map or a matcher must have one.
 	Left []Route
 	// Split lists the hosts that leave a matcher which they shared.
 	Split []string
@@ -49,7 +55,7 @@ type Change struct {
 
 // New plans an edit. It never alters existing. In the result:
 //   - every desired route has its backend;
-//   - a request that no added, changed or released route matches is served as before, unless
+//   - a request that no added, changed or dropped route matches is served as before, unless
 //     its host is in Refresh, or is an outdated follower that loses its last route;
 //   - an entry that is neither owned, desired nor a copy is unchanged;
 //   - no follower without a route of its own remains among the owner's hosts.
@@ -60,7 +66,7 @@ func New(existing Map, edit Edit) Plan {
 		return Plan{Problems: problems}
 	}
 
-	plan := Plan{Changes: changes(before, after), Released: map[Route]Action{}}
+	plan := Plan{Changes: changes(before, after)}
 	plan.Map, plan.Split, plan.Write = layOut(existing, before, after)
 	for _, route := range edit.Desired.Sorted() {
 		_, owned := edit.Owned[route]
@@ -69,21 +75,18 @@ func New(existing Map, edit Edit) Plan {
 		case owned || !held:
 		case existing.Backend == edit.Desired[route]:
 			plan.Adopted = append(plan.Adopted, route)
-		case edit.Desired[route] == Unknown:
+		case edit.Adopt[route]:
+			plan.Overwritten = append(plan.Overwritten, Change{route, existing.Backend, edit.Desired[route]})
+		default:
 			plan.Contested = append(plan.Contested, route)
 		}
 	}
 	for _, route := range edit.Owned.Sorted() {
-		action, held := before.action(route)
-		if _, desired := edit.Desired[route]; desired || !held || action.Backend != edit.Owned[route] {
-			continue
+		_, desired := edit.Desired[route]
+		was, held := before.backend(route)
+		if left, stays := after.backend(route); !desired && held && stays && left == was && was == edit.Owned[route] {
+			plan.Left = append(plan.Left, route)
 		}
-		if left, stays := after.action(route); stays {
-			if action = left; left.Backend == edit.Owned[route] {
-				plan.Left = append(plan.Left, route)
-			}
-		}
-		plan.Released[route] = action
 	}
 	final, desired := viewOf(plan.Map), edit.Desired.byHost()
 	for _, host := range slices.Sorted(maps.Keys(edit.Owned.byHost())) {
@@ -96,9 +99,7 @@ func New(existing Map, edit Edit) Plan {
 
 // hostEdit is the part of an edit that concerns one host, by path.
 type hostEdit struct {
-	host           string
 	owned, desired map[string]Backend
-	ceded          map[Route]Action
 	refresh        bool
 }
 
@@ -118,7 +119,7 @@ func (v view) edited(edit Edit) view {
 	for _, host := range slices.SortedFunc(maps.Keys(after.sites), widerFirst) {
 		s := after.sites[host]
 		e := hostEdit{
-			host: host, owned: owned[host], desired: desired[host], ceded: edit.Ceded,
+			owned: owned[host], desired: desired[host],
 			refresh: s.table == nil || slices.Contains(edit.Refresh, host),
 		}
 		switch {
@@ -161,7 +162,7 @@ func (e hostEdit) appliedTo(own table) table {
 		}
 	}
 	for key, backend := range e.desired {
-		own[key] = cmp.Or(own[key], e.ceded[Route{e.host, key}]).to(backend)
+		own[key] = own[key].to(backend)
 	}
 	return own
 }
@@ -182,14 +183,14 @@ func (s site) following(e hostEdit, was, will site) (next site, used bool) {
 			continue
 		}
 		action, existed := s.table[key]
-		released := existed && !s.copied[key]
+		dropped := existed && !s.copied[key]
 		switch {
 		case will.routeRules:
 			// Nothing can be copied from routeRules, so the copies stand still.
-			if released && key != defaultKey {
+			if dropped && key != defaultKey {
 				continue
 			}
-		case e.refresh || released || action == was.table[key]:
+		case e.refresh || dropped || action == was.table[key]:
 			// A copy that had already fallen behind waits for its host's owner to plan the move.
 			action = will.table[key]
 		}

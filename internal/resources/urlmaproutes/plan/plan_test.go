@@ -34,7 +34,8 @@ func applied(t testing.TB, m Map, owned, desired string) Map {
 func TestPlan(t *testing.T) {
 	// Each case first applies theirs, then ours, to the existing map, and then plans desired.
 	tests := []struct{ name, existing, theirs, ours, desired, want string }{
-		{name: "a new host keeps the map's default", existing: "default redirect", desired: "a.test/x=api a.test/y=api", want: `
+		{name: "a new host keeps the map's default",
+			existing: "default redirect", desired: "a.test/x=api a.test/y=api", want: `
 			default redirect
 			a.test -> inorder-a-test
 			inorder-a-test: redirect /x,/y=api
@@ -47,7 +48,8 @@ func TestPlan(t *testing.T) {
 			wild: shop headers /img/*=img+rewrite /old=redirect
 			inorder-a-test: shop headers /img/*=img+rewrite /img/new/*=api /old=redirect
 			moves a.test/img/new/* from img to api`},
-		{name: "a released route goes back to the wildcard's", existing: wildcard, ours: "a.test=api a.test/old=api a.test/x=api", desired: "a.test/x=api", want: `
+		{name: "a released route goes back to the wildcard's",
+			existing: wildcard, ours: "a.test=api a.test/old=api a.test/x=api", desired: "a.test/x=api", want: `
 			default web
 			*.test -> wild
 			a.test -> inorder-a-test
@@ -57,13 +59,15 @@ func TestPlan(t *testing.T) {
 			moves a.test/old from api to (a redirect or weighted backends)`},
 		{name: "the last route takes its host along", existing: wildcard, ours: "a.test/x=api", want: wildcard + `
 			moves a.test/x from api to shop`},
-		{name: "a host stays while another owner uses it", existing: bare, theirs: "a.test/y=img", ours: "a.test=api a.test/x=api", want: `
+		{name: "a host stays while another owner uses it",
+			existing: bare, theirs: "a.test/y=img", ours: "a.test=api a.test/x=api", want: `
 			default web
 			a.test -> inorder-a-test
 			inorder-a-test: web /y=img
 			moves the default of a.test from api to web
 			moves a.test/x from api to web`},
-		{name: "copies follow the map's default", existing: bare, theirs: "a.test/x=api b.test=web", ours: "=web", desired: "=new", want: `
+		{name: "copies follow the map's default",
+			existing: bare, theirs: "a.test/x=api b.test=web", ours: "=web", desired: "=new", want: `
 			default new
 			a.test -> inorder-a-test
 			b.test -> inorder-b-test
@@ -92,7 +96,8 @@ func TestPlan(t *testing.T) {
 			splits a.test`},
 		{name: "and rejoins it", existing: shared, ours: "b.test/z=img", want: shared + `
 			moves b.test/z from img to shop`},
-		{name: "a split host's released default is its origin's", existing: shared, ours: "b.test=shop b.test/z=img", want: shared + `
+		{name: "a split host's released default is its origin's",
+			existing: shared, ours: "b.test=shop b.test/z=img", want: shared + `
 			moves b.test/z from img to shop
 			leaves the default of b.test`},
 		{name: "an edit for all sharers is made in place, and keeps the rule's other fields", existing: shared,
@@ -109,31 +114,38 @@ func TestPlan(t *testing.T) {
 		{name: "defaults that must exist stay", existing: shared, ours: "=web a.test=shop", want: `
 			leaves the map's default
 			leaves the default of a.test`},
-		{name: "hosts match in any case", existing: "default web\nA.Test -> m\nm: web /x=api", desired: "a.test/x=api", want: "adopts a.test/x"},
-		{name: "a taken name is avoided", existing: "default web\nb.test -> inorder-a-test\ninorder-a-test: web", desired: "a.test=web", want: `
+		{name: "hosts match in any case",
+			existing: "default web\nA.Test -> m\nm: web /x=api", desired: "a.test/x=api", want: "adopts a.test/x"},
+		{name: "a taken name is avoided",
+			existing: "default web\nb.test -> inorder-a-test\ninorder-a-test: web", desired: "a.test=web", want: `
 			default web
 			b.test -> inorder-a-test
 			a.test -> inorder-a-test-2
 			inorder-a-test: web
 			inorder-a-test-2: web`},
-		{name: "every conflict is listed", existing: wildcard, theirs: "a.test/x=api", desired: "*.test=api *.test/img/*=api *.test/old=? a.test/x=new", want: `
+		{name: "every conflict is listed",
+			existing: wildcard, theirs: "a.test/x=api", desired: "*.test=api *.test/img/*=api *.test/old=? a.test/x=new", want: `
 			taken: *.test
 			taken: *.test/img/*
 			taken: *.test/old
 			taken: a.test/x`},
 		{name: "another default is not overwritten", existing: bare, desired: "=new", want: "taken:"},
 		{name: "a map's redirect is not overwritten", existing: "default redirect", desired: "=web", want: "taken:"},
-		{name: "an unknown backend may yet be the existing one", existing: "default web\na.test -> m\nm: web /x=api", desired: "a.test/x=?", want: `
+		{name: "an unknown backend may yet be the existing one",
+			existing: "default web\na.test -> m\nm: web /x=api", desired: "a.test/x=?", want: `
 			default web
 			a.test -> m
 			m: web /x=(known after apply)
 			moves a.test/x from api to (known after apply)
 			contests a.test/x`},
-		{name: "routeRules, on the host or above it", existing: routed, desired: "*.test/x=api a.test/x=api b.other/x=api", want: `
+		{name: "routeRules, on the host or above it",
+			existing: routed, desired: "*.test/x=api a.test/x=api b.other/x=api", want: `
 			unroutable: *.test
 			unroutable: a.test`},
-		{name: "a port under a wildcard without one", existing: wildcard, desired: "a.test:8080/x=api", want: "unroutable: a.test:8080"},
-		{name: "a port beside the same name", existing: shared, desired: "a.test:8080/z=api", want: "unroutable: a.test:8080"},
+		{name: "a port under a wildcard without one",
+			existing: wildcard, desired: "a.test:8080/x=api", want: "unroutable: a.test:8080"},
+		{name: "a port beside the same name",
+			existing: shared, desired: "a.test:8080/z=api", want: "unroutable: a.test:8080"},
 		{name: "the same routes with and without a port", existing: bare, desired: "a.test=web a.test:443=web", want: `
 			default web
 			a.test -> inorder-a-test
@@ -179,7 +191,8 @@ func TestOutdatedCopiesMoveOnlyWhenAsked(t *testing.T) {
 		t.Errorf("copies moved unasked:\n%s", showPlan(plan))
 	}
 	plan := New(m, Edit{Owned: ours, Desired: ours, Refresh: outdated})
-	if want := "inorder-a-test: shop headers /x=api /img/*=img2 /new=api\n"; !strings.Contains(showPlan(plan), want) || len(plan.Changes) != 3 {
+	want := "inorder-a-test: shop headers /x=api /img/*=img2 /new=api\n"
+	if !strings.Contains(showPlan(plan), want) || len(plan.Changes) != 3 {
 		t.Errorf("plan:\n%s\nwant three moves and %s", showPlan(plan), want)
 	}
 	if left := applied(t, m, routes, ""); len(left.Matchers) != 1 {

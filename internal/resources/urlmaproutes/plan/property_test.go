@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // This file routes requests by Google's published rules, using nothing of the planner but its types.
@@ -111,10 +113,12 @@ func (w model) serve(r request) (outcome, Route) {
 }
 
 var (
-	someHosts    = []string{"*", "*.test", "*.a.test", "*-dev.a.test", "a.test", "b.test", "x.a.test", "x-dev.a.test", "c.other"}
+	someHosts = []string{"*", "*.test", "*.a.test", "*-dev.a.test",
+		"a.test", "b.test", "x.a.test", "x-dev.a.test", "c.other"}
 	somePaths    = []string{"/", "/*", "/a", "/a/", "/a/*", "/a/b", "/a/b/*", "/c/*"}
 	someBackends = []string{"red", "green", "blue", "grey"}
-	requestHosts = []string{"a.test", "b.test", "z.test", "x.a.test", "z.a.test", "x-dev.a.test", "z-dev.a.test", "c.other", "z.other"}
+	requestHosts = []string{"a.test", "b.test", "z.test", "x.a.test", "z.a.test",
+		"x-dev.a.test", "z-dev.a.test", "c.other", "z.other"}
 	requestPaths = []string{"/", "/a", "/a/", "/a/z", "/a/b", "/a/b/", "/a/b/z", "/ab", "/c", "/c/z"}
 )
 
@@ -200,7 +204,8 @@ func (w *world) edit(owner int, desired Routes) bool {
 	edit, snapshot := Edit{Owned: w.owners[owner], Desired: desired}, fmt.Sprint(w.m)
 	plan := New(w.m, edit)
 	fail := func(format string, args ...any) {
-		w.t.Fatalf("%s\n\n%s\n\nowned %v\ndesired %v\n\n%s", fmt.Sprintf(format, args...), showMap(w.m), edit.Owned, desired, showPlan(plan))
+		w.t.Fatalf("%s\n\n%s\n\nowned %v\ndesired %v\n\n%s",
+			fmt.Sprintf(format, args...), showMap(w.m), edit.Owned, desired, showPlan(plan))
 	}
 	if fmt.Sprint(w.m) != snapshot {
 		fail("the existing map was altered")
@@ -227,7 +232,9 @@ func (w *world) edit(owner int, desired Routes) bool {
 			case got == was:
 			case edit.Owned[oldRoute] == "" && desired[newRoute] == "":
 				fail("%v moved from %v to %v, but no route of this owner matches it", r, was, got)
-			case !slices.ContainsFunc(plan.Changes, func(c Change) bool { return c.From == was.action.Backend && c.To == got.action.Backend }):
+			case !slices.ContainsFunc(plan.Changes, func(c Change) bool {
+				return c.From == was.action.Backend && c.To == got.action.Backend
+			}):
 				fail("%v moved from %v to %v unannounced", r, was, got)
 			}
 		}
@@ -238,7 +245,8 @@ func (w *world) edit(owner int, desired Routes) bool {
 	w.owners[owner] = desired
 	for _, routes := range w.owners {
 		again := New(plan.Map, Edit{Owned: routes, Desired: routes})
-		if again.Write || again.Problems != nil || !maps.Equal(plan.Map.Find(routes), routes) || plan.Map.Outdated(routes) != nil {
+		if again.Write || again.Problems != nil || !maps.Equal(plan.Map.Find(routes), routes) ||
+			plan.Map.Outdated(routes) != nil {
 			fail("the owner of %v is left with work to do", routes)
 		}
 	}
@@ -268,13 +276,14 @@ func (w *world) modelAfter(edit Edit, plan Plan) model {
 	return next
 }
 
-func (w *world) justifies(p Problem, edit Edit) bool {
-	if p.Kind == Unroutable {
-		served, _ := w.model.serve(request{strings.Replace(p.Route.Host, "*", "z", 1), "/"})
+func (w *world) justifies(f finding.Finding, edit Edit) bool {
+	kind, route := readProblem(f)
+	if kind == "unroutable" {
+		served, _ := w.model.serve(request{strings.Replace(route.Host, "*", "z", 1), "/"})
 		return served.settings == "routeRules"
 	}
-	existing, exists := w.model.routes[p.Route]
-	return p.Kind == Taken && exists && edit.Owned[p.Route] == "" && existing.Backend != edit.Desired[p.Route]
+	existing, exists := w.model.routes[route]
+	return kind == "taken" && exists && edit.Owned[route] == "" && existing.Backend != edit.Desired[route]
 }
 
 // malformed names a rule of the cloud's that the map breaks, or a matcher that nothing uses.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // The tests write an action as "backend" or "backend+extra", with "redirect" for one that has
@@ -78,10 +80,22 @@ func readRoutes(text string) Routes {
 	return routes
 }
 
+var problemKinds = map[string]string{
+	"Route has another owner": "taken", "Route has changed": "stale",
+	"Host cannot take routes": "unroutable", "Too many paths": "too large",
+}
+
+func readProblem(f finding.Finding) (kind string, route Route) {
+	what, where, _ := strings.Cut(f.Title, " in URL map ")
+	_, key, _ := strings.Cut(where, ": ")
+	return problemKinds[what], RouteOf(key)
+}
+
 func showPlan(p Plan) string {
 	var lines []string
 	for _, problem := range p.Problems {
-		lines = append(lines, fmt.Sprintf("%s: %s", problem.Kind, problem.Route.Host+problem.Route.Path))
+		kind, route := readProblem(problem)
+		lines = append(lines, kind+": "+route.Host+route.Path)
 	}
 	if p.Write {
 		lines = append(lines, showMap(p.Map))

@@ -19,6 +19,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Map is the part of a URL map that decides where a request goes.
@@ -78,6 +79,21 @@ func (r Route) String() string {
 		return "the default of " + r.Host
 	}
 	return r.Host + r.Path
+}
+
+// mapDefaultKey is the key of the map's default.
+const mapDefaultKey = "default_service"
+
+// Key is what release and adopt call the route.
+func (r Route) Key() string { return cmp.Or(r.Host+r.Path, mapDefaultKey) }
+
+// RouteOf is the inverse of Route.Key.
+func RouteOf(key string) Route {
+	if key == mapDefaultKey {
+		return Route{}
+	}
+	host, _, _ := strings.Cut(key, "/")
+	return Route{Host: host, Path: key[len(host):]}
 }
 
 func (r Route) compare(other Route) int {

@@ -28,7 +28,9 @@ func tableOf(m Matcher) table {
 }
 
 func (t table) paths() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(t)), func(key string) bool { return key == defaultKey || key == settingsKey })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t)), func(key string) bool {
+		return key == defaultKey || key == settingsKey
+	})
 }
 
 // serving returns the action for the requests that a key stands for, whether or not the table has it.
@@ -106,7 +108,10 @@ func viewOf(m Map) view {
 	}
 	for _, rule := range m.HostRules {
 		for _, host := range rule.Hosts {
-			s := site{host: strings.ToLower(host), table: v.tables[rule.Matcher], matcher: rule.Matcher, routeRules: routeRules[rule.Matcher]}
+			s := site{
+				host: strings.ToLower(host), table: v.tables[rule.Matcher],
+				matcher: rule.Matcher, routeRules: routeRules[rule.Matcher],
+			}
 			// A marker speaks for its own host, not for others that were pointed at the matcher later.
 			if mark := markers[rule.Matcher]; mark.host == s.host && !s.routeRules {
 				s.origin, s.follower, s.copied = mark.origin, mark.origin == "", map[string]bool{}

@@ -7,14 +7,18 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/rawjson"
-	urlmap "github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
 )
 
 func TestRecordedURLMapsGoBackUnchanged(t *testing.T) {
-	placeholders := strings.NewReplacer("${projectId}", "p", "${urlMapID}", "m", "${backendServiceID}", "service", "${backendBucketID}", "bucket")
-	for name, wantRoutes := range map[string]int{"urlmap-get-v1": 1, "urlmap-global-timed": 1, "urlmap-global-lifecycle": 2, "urlmap-regional-update": 2} {
+	placeholders := strings.NewReplacer(
+		"${projectId}", "p", "${urlMapID}", "m", "${backendServiceID}", "service", "${backendBucketID}", "bucket")
+	for name, wantRoutes := range map[string]int{
+		"urlmap-get-v1": 1, "urlmap-global-timed": 1, "urlmap-global-lifecycle": 2, "urlmap-regional-update": 2,
+	} {
 		maps := 0
 		for _, exchange := range recording.Load(t, "gcp/"+name) {
 			var document rawjson.Object
@@ -22,23 +26,20 @@ func TestRecordedURLMapsGoBackUnchanged(t *testing.T) {
 				t.Fatal(err)
 			}
 			link, _ := rawjson.Get[string](document, "selfLink")
-			id, err := urlmap.ParseID(link)
+			id, err := plan.ParseID(link)
 			if err != nil {
 				continue // an operation or an error
 			}
 			maps++
-			m, err := decodeURLMap(id, document)
+			m, err := decode(id, document)
 			if err != nil {
 				t.Fatal(err)
 			}
 			routes := m.Routing.Routes()
-			if len(routes) != wantRoutes || !strings.HasPrefix(string(routes[urlmap.Route{}]), id.Scope()+"/backendServices/") {
+			if len(routes) != wantRoutes || !strings.HasPrefix(string(routes[plan.Route{}]), id.Parent()+"/backendServices/") {
 				t.Errorf("%s has the routes %v", name, routes)
 			}
-			body, err := m.with(m.Routing)
-			if err != nil {
-				t.Fatal(err)
-			}
+			body := m.with(m.Routing)
 			for key := range document {
 				want, _ := rawjson.Get[any](document, key)
 				got, _ := rawjson.Get[any](body, key)
@@ -54,7 +55,7 @@ func TestRecordedURLMapsGoBackUnchanged(t *testing.T) {
 }
 
 func TestAReplyThatIsNoURLMapIsAnError(t *testing.T) {
-	if _, err := decodeURLMap(urlmap.ID{}, rawjson.Object{}); err == nil {
+	if _, err := decode(cloudid.Google{}, rawjson.Object{}); err == nil {
 		t.Error("an empty object was read as a map without routes")
 	}
 }
@@ -62,15 +63,16 @@ func TestAReplyThatIsNoURLMapIsAnError(t *testing.T) {
 func TestAStoredTestDoesNotRespellTheRoutes(t *testing.T) {
 	const link = `"https://www.googleapis.com/compute/v1/projects/p/global/backendServices/s"`
 	document := rawjson.Object{
-		"fingerprint": []byte(`"f"`), "defaultService": []byte(link), "tests": []byte(`[{"service": "global/backendServices/s"}]`),
+		"fingerprint": []byte(`"f"`), "defaultService": []byte(link),
+		"tests": []byte(`[{"service": "global/backendServices/s"}]`),
 	}
 	for range 100 { // The members are visited in a random order.
-		m, err := decodeURLMap(urlmap.ID{Project: "p", Name: "m"}, document)
+		m, err := decode(cloudid.Google{Project: "p", Scope: "global", Name: "m"}, document)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if body, err := m.with(m.Routing); err != nil || string(body["defaultService"]) != link {
-			t.Fatalf("the default goes back as %s, %v", body["defaultService"], err)
+		if body := m.with(m.Routing); string(body["defaultService"]) != link {
+			t.Fatalf("the default goes back as %s", body["defaultService"])
 		}
 	}
 }

@@ -1,0 +1,95 @@
+package urlmaproutes
+
+import (
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
+)
+
+const description = "Owns some routes of a Google Cloud URL map, by host and path, so that teams can share a map and " +
+	"a host. Each change is validated and then written once, on condition that the map has not changed since it was " +
+	"read. Other owners' routes, the map's tests and fields that this provider does not know are kept.\n\n" +
+	"A request that these routes do not match goes where it went before. To keep that, a new host starts with a copy " +
+	"of what served it (a wildcard host or the map's default), and a host that shares a path matcher gets a copy of " +
+	"its own. Both are undone once that moves no other request. The plan refuses a host that is served by " +
+	"`routeRules`, and a path or default that another owner routes elsewhere, unless it is in `adopt`.\n\n" +
+	"~> The `google_compute_url_map` must have `ignore_changes = [host_rule, path_matcher]`, or it removes these " +
+	"routes. To drop a backend in the apply that stops using it, give the backend `create_before_destroy` from the " +
+	"start. The [guide](../guides/url-map-routes.md) shows both.\n\n" +
+	"Permissions: `compute.urlMaps.get`, `compute.urlMaps.validate`, `compute.urlMaps.update` and " +
+	"`compute.globalOperations.get`, and `compute.backendServices.use` or `compute.backendBuckets.use` on the map's " +
+	"backends. With `get` on a backend too, the plan says when it is missing. " +
+	"A plan needs only `compute.urlMaps.get`, and warns if it may not validate. " +
+	"A regional map needs the same under `regionUrlMaps`, `regionOperations` and `regionBackendServices`."
+
+var spec = kit.Spec{
+	Name:        "gcp_url_map_routes",
+	Description: description,
+	Attributes:  attributes,
+	Parent: kit.Parent{
+		Attribute: "url_map_id",
+		Description: "The id or self link of a global or regional URL map, with the project's ID and not its number. " +
+			"Naming another map moves the routes in place: they are written to the new one, then removed from the old.",
+		Parse: func(text string) (key, label string, err error) {
+			id, err := plan.ParseID(text)
+			return id.String(), "URL map " + id.Label(), err
+		},
+		IfChange: kit.Move,
+	},
+	Timeout: 20 * time.Minute,
+	Outcome: []string{"id"},
+	Entries: kit.EntryKind{
+		Noun:   "routes",
+		Shared: true,
+		KeyForm: "a host and path such as `app.example.com/api/*`, a host alone for its default, " +
+			"or `default_service` for the map's",
+		ParseKey: plan.ParseKey,
+	},
+	ImportList: &kit.ImportList{
+		Separator:   ",",
+		Attribute:   "hosts",
+		Description: "The hosts whose routes to import. Without it, every host and the map's default are imported.",
+	},
+}
+
+var attributes = map[string]schema.Attribute{
+	"id": schema.StringAttribute{Computed: true, MarkdownDescription: "The URL map's id, from `projects/` on."},
+	"default_service": schema.StringAttribute{
+		Optional: true,
+		MarkdownDescription: "The backend service or bucket for requests that match no host. When first set it must " +
+			"equal the map's present default, unless `adopt` lists `default_service`; later edits move it. " +
+			"Set it in one resource per map, and add `default_service` to the map's `ignore_changes`. " +
+			"A map must have a default: when this is unset or destroyed, the last value stays.",
+	},
+	"hosts": schema.MapNestedAttribute{
+		Optional: true,
+		MarkdownDescription: "Routes by host: a name such as `app.example.com`, with an optional port, " +
+			"or a wildcard such as `*.example.com` or `*`. Letter case does not matter.",
+		NestedObject: kit.NestedObject(map[string]schema.Attribute{
+			"default_service": schema.StringAttribute{
+				Optional: true,
+				MarkdownDescription: "The backend service or bucket for this host's requests that match no path. " +
+					"Unset, they go where they would without these routes. On a host that this provider did not add, " +
+					"a default stays when this is unset or destroyed: the last value, or that of the matcher which the " +
+					"host shared.",
+			},
+			"paths": schema.MapAttribute{
+				Optional:    true,
+				ElementType: types.StringType,
+				MarkdownDescription: "Must be given; write `{}` for none. The id or self link of a backend service or " +
+					"bucket, by path. A path begins with `/` and may end in `/*`. An exact path wins, then the longest " +
+					"prefix, whoever owns it; `/a/*` does not match `/a`. A host holds at most 1,000 paths.",
+			},
+		}),
+	},
+	"outdated_hosts": schema.ListAttribute{
+		Computed:    true,
+		ElementType: types.StringType,
+		MarkdownDescription: "Hosts whose copy of a wildcard host or of the map's default has fallen behind, because " +
+			"another tool changed the original. A refresh fills it, and the next apply updates the copies and empties it.",
+	},
+}
