@@ -17,17 +17,15 @@ func (r routes) Import(ctx context.Context, call *kit.Call, request kit.Import) 
 	if err != nil {
 		return kit.Value{}, err
 	}
-	owned, hosts, wanted := existing.Routing.Routes(), map[string]bool{}, map[string]bool{}
-	for route := range owned {
-		hosts[route.Host] = true
-	}
+	owned, wanted := existing.Routing.Routes(), map[string]bool{}
+	hosts := owned.ByHost()
 	for _, name := range request.Names {
 		host, err := plan.ParseHost(name)
 		if err != nil {
 			return kit.Value{}, err
 		}
 		wanted[host] = true
-		if !hosts[host] {
+		if hosts[host] == nil {
 			found.Addf(finding.Invalid, nil, "Nothing to import from "+request.Label+": "+host,
 				"The map has no rule for this host, or the host has only routeRules, redirects and weighted backends, "+
 					"which this resource does not manage.")

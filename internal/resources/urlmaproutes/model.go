@@ -113,8 +113,7 @@ func (d *decoder) addRoute(route plan.Route, pathKey string, link kit.Value, at 
 	d.routes[route], d.spellings[route], d.at[route] = backend, spelling{pathKey, link.Text()}, at
 }
 
-func (routes) Entries(parent string, m model) []kit.Entry {
-	var entries []kit.Entry
+func (routes) Entries(parent string, m model) (entries []kit.Entry) {
 	for _, route := range m.routes.Sorted() {
 		entry := entryOf(parent, route)
 		switch backend := m.routes[route]; {

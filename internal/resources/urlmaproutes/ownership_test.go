@@ -45,9 +45,17 @@ func TestAFailedWriteOwnsOnlyWhatMayHaveLanded(t *testing.T) {
 		// left is where the path that had to be overwritten goes after a destroy.
 		left string
 	}{
-		"refused":          {func(sim *cloudsim.Sim) { sim.Intercept(cloudsim.Ours(cloudsim.Write), 1, forbidden) }, "pay"},
-		"failed operation": {func(sim *cloudsim.Sim) { sim.Google.FailNext(mapID, "QUOTA_EXCEEDED") }, "pay"},
-		"refused poll":     {func(sim *cloudsim.Sim) { sim.Intercept(cloudsim.Ours().To("/operations/"), 1, forbidden) }, "shop"},
+		"refused": {func(sim *cloudsim.Sim) { sim.Intercept(cloudsim.Ours(cloudsim.Write), 1, forbidden) }, "pay"},
+		"failed operation": {func(sim *cloudsim.Sim) {
+			release := sim.Google.Hold(mapID)
+			sim.Intercept(cloudsim.Ours(cloudsim.Write), 1, cloudsim.After(func() {
+				sim.Google.Vanish(services + "green")
+				release()
+			}))
+		}, "pay"},
+		"refused poll": {func(sim *cloudsim.Sim) {
+			sim.Intercept(cloudsim.Ours().To("/operations/"), 1, forbidden)
+		}, "shop"},
 		"lost, and overtaken": {func(sim *cloudsim.Sim) {
 			sim.Intercept(cloudsim.Ours(cloudsim.Write), 1, func(cloudsim.Request, func() core.Reply) core.Reply {
 				rivalSets(sim, "*.example.com", "/theirs").Must()

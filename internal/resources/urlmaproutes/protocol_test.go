@@ -90,7 +90,7 @@ func TestChecksAgainOnceValuesAreKnown(t *testing.T) {
 	for words, phrase := range map[string]string{
 		"a.shop.test/cart=green?":       "already goes to",
 		"www.example.com/tested=green?": "stored test of www.example.com/tested",
-		"app.example.com/a=missing?":    "missing does not exist. Create it",
+		"app.example.com/a=missing?":    "Error: Backend " + services + "missing does not exist",
 	} {
 		t.Run(phrase, func(t *testing.T) {
 			o := newOwner(t, "")
@@ -151,6 +151,17 @@ func TestPlansWithoutTheRightToValidate(t *testing.T) {
 	plan := o.plan(configOf("app.example.com/a=green"))
 	o.said("Warning: Could not validate")
 	o.refused(o.Apply(t.Context(), plan), "Error: Could not apply")
+}
+
+func TestAnOutageOfTheValidationLeavesItToTheWrite(t *testing.T) {
+	o := newOwner(t, "")
+	o.sim.Intercept(validation, cloudsim.Always, cloudsim.Refuse(http.StatusServiceUnavailable, "backendError"))
+	err := o.Converge(t.Context(), configOf("www.example.com/tested=green"))
+	o.said("Warning: Could not validate", "Error: Could not apply")
+	if err == nil || o.State() != nil || len(o.sim.Requests(cloudsim.Ours(cloudsim.Write))) != 1 {
+		t.Errorf("a write that breaks a stored test gave %v and the state %v", err, o.State())
+	}
+	o.must(restored(o.sim))
 }
 
 func TestUnknownSetsAnnounceNoRemoval(t *testing.T) {

@@ -85,7 +85,11 @@ func (w *world) Edit() protocol.Config {
 			delete(routes, key)
 		}
 	}
-	w.edits = append(w.edits, routes)
+	// A replacement under create_before_destroy adds in one write, and removes in the next.
+	halfway := map[string]string{}
+	maps.Copy(halfway, w.Declared())
+	maps.Copy(halfway, routes)
+	w.edits = append(w.edits, halfway, routes)
 	return w.config(false)
 }
 

@@ -47,14 +47,16 @@ func decode(id cloudid.Google, document rawjson.Object) (*URLMap, error) {
 	})
 
 	m.Routing.Default = root.takeDefault()
-	for _, rule := range root.takeObjects("hostRules") {
+	for _, rule := range takeList[map[string]any](root, "hostRules") {
 		m.Routing.HostRules = append(m.Routing.HostRules, decodeHostRule(rule))
 	}
-	for _, matcher := range root.takeObjects("pathMatchers") {
+	for _, matcher := range takeList[map[string]any](root, "pathMatchers") {
 		m.Routing.Matchers = append(m.Routing.Matchers, decodeMatcher(matcher))
 	}
 	return m, nil
 }
+
+var routingKeys = []string{"defaultService", "defaultRouteAction", "defaultUrlRedirect", "hostRules", "pathMatchers"}
 
 // with returns the document that was read, fingerprint and all, with its routing replaced.
 func (m *URLMap) with(routing plan.Map) rawjson.Object {
@@ -78,7 +80,7 @@ func (m *URLMap) with(routing plan.Map) rawjson.Object {
 	respell(map[string]any(root), func(link string) string { return cmp.Or(m.spelling[link], link) })
 
 	body := maps.Clone(m.document)
-	for _, key := range []string{"defaultService", "defaultRouteAction", "defaultUrlRedirect", "hostRules", "pathMatchers"} {
+	for _, key := range routingKeys {
 		delete(body, key)
 		if value, ok := root[key]; ok {
 			body[key] = marshal(value)
@@ -132,10 +134,6 @@ func (n object) takeText(key string) string {
 
 func (n object) takeBackend(key string) plan.Backend {
 	return cmp.Or(plan.Backend(n.takeText(key)), plan.NoSingleBackend)
-}
-
-func (n object) takeObjects(key string) []map[string]any {
-	return takeList[map[string]any](n, key)
 }
 
 func takeList[T any](n object, key string) []T {
@@ -201,7 +199,7 @@ func decodeMatcher(n object) plan.Matcher {
 		Name: n.takeText("name"), Description: n.takeText("description"),
 		Default: n.takeDefault(), RouteRules: len(routeRules) > 0,
 	}
-	for _, item := range n.takeObjects("pathRules") {
+	for _, item := range takeList[map[string]any](n, "pathRules") {
 		node := object(item)
 		rule := plan.PathRule{Paths: takeList[string](node, "paths")}
 		rule.Action.Backend = node.takeBackend("service")

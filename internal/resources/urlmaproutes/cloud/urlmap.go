@@ -99,7 +99,7 @@ func (w *writer) put(ctx context.Context, body rawjson.Object) (mayLand bool, er
 	op, err := google.Send(w.client,
 		google.ComputeJSON[*compute.Operation](ctx, http.MethodPut, w.id.String(), query, body))
 	if err != nil {
-		return await.IsFault(err), err
+		return await.MayHaveLanded(err), err
 	}
 	w.unanswered = nil
 	err = w.client.WaitCompute(ctx, w.id, op)

@@ -12,7 +12,7 @@ import (
 // check returns every reason to refuse an edit.
 func check(before, after view, edit Edit) finding.List {
 	found := slices.Concat(checkOwned(before, after, edit), checkNew(before, edit))
-	desired := edit.Desired.byHost()
+	desired := edit.Desired.ByHost()
 	for _, host := range slices.Sorted(maps.Keys(after.sites)) {
 		if desired[host] != nil {
 			if detail := unroutable(before, after, host); detail != "" {

@@ -7,8 +7,7 @@ import (
 )
 
 // Notices tells the user what the plan of an edit does beyond the diff.
-func (p Plan) Notices(e Edit) finding.List {
-	var found finding.List
+func (p Plan) Notices(e Edit) (found finding.List) {
 	add := func(title, lead string, routes []Route, lines []string) {
 		if len(routes) > 0 {
 			found.Addf(finding.Notice, nil, e.title(title, routes), "%s", finding.Paragraphs(lead, finding.Lines(lines)))

@@ -88,8 +88,8 @@ func New(existing Map, edit Edit) Plan {
 			plan.Left = append(plan.Left, route)
 		}
 	}
-	final, desired := viewOf(plan.Map), edit.Desired.byHost()
-	for _, host := range slices.Sorted(maps.Keys(edit.Owned.byHost())) {
+	final, desired := viewOf(plan.Map), edit.Desired.ByHost()
+	for _, host := range slices.Sorted(maps.Keys(edit.Owned.ByHost())) {
 		if desired[host] == nil && before.sites[host].origin != "" && final.sites[host].origin != "" {
 			plan.Apart = append(plan.Apart, host)
 		}
@@ -110,7 +110,7 @@ func (v view) edited(edit Edit) view {
 	if backend, ok := edit.Desired[Route{}]; ok {
 		after.fallback = v.fallback.to(backend)
 	}
-	owned, desired := edit.Owned.byHost(), edit.Desired.byHost()
+	owned, desired := edit.Owned.ByHost(), edit.Desired.ByHost()
 	for host := range desired {
 		if _, ok := v.sites[host]; !ok {
 			after.sites[host] = site{host: host, follower: true}
@@ -201,8 +201,7 @@ func (s site) following(e hostEdit, was, will site) (next site, used bool) {
 	return next, true
 }
 
-func changes(before, after view) []Change {
-	var list []Change
+func changes(before, after view) (list []Change) {
 	if before.fallback != after.fallback {
 		list = append(list, Change{From: before.fallback.Backend, To: after.fallback.Backend})
 	}

@@ -108,8 +108,8 @@ func (r Routes) Sorted() []Route {
 	return slices.SortedFunc(maps.Keys(r), Route.compare)
 }
 
-// byHost groups backends by host and then by path, leaving out the map's default.
-func (r Routes) byHost() map[string]map[string]Backend {
+// ByHost groups backends by host and then by path, leaving out the map's default.
+func (r Routes) ByHost() map[string]map[string]Backend {
 	hosts := map[string]map[string]Backend{}
 	for route, backend := range r {
 		if route.Host == "" {

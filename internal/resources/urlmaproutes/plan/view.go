@@ -198,7 +198,7 @@ func (m Map) Routes() Routes {
 func (m Map) Outdated(routes Routes) []string {
 	v := viewOf(m)
 	var hosts []string
-	for host := range routes.byHost() {
+	for host := range routes.ByHost() {
 		if v.sites[host].behind(v.above(host)) {
 			hosts = append(hosts, host)
 		}
