@@ -5,9 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/url"
 	"path"
+	"reflect"
 	"slices"
 
 	"google.golang.org/api/googleapi"
@@ -26,6 +25,7 @@ type Listing[T any] struct {
 // ListCall is one of the SDK's list calls, such as *compute.FirewallsListCall.
 type ListCall[Call any, Page json.Marshaler] interface {
 	Context(context.Context) Call
+	Fields(...googleapi.Field) Call
 	PageToken(string) Call
 	Do(...googleapi.CallOption) (Page, error)
 }
@@ -36,32 +36,38 @@ type AggregatedListCall[Call any, Page json.Marshaler] interface {
 	IncludeAllScopes(bool) Call
 }
 
-// ListGlobal reads every page of a global collection. T is the SDK's type for an item, or any
-// type with some of its fields.
+// pageFields are what every list must select beside its items. checkReply wants the kind.
+const pageFields = "kind,nextPageToken,warning"
+
+// ListGlobal reads every page of a global collection. fields selects what to read of each item, as
+// in "name,deprecated(state)". T is the SDK's type for an item, or any type with those fields.
 func ListGlobal[T any, Call ListCall[Call, Page], Page json.Marshaler](
-	ctx context.Context, c *Client, collection string, list func(*Services) Call,
+	ctx context.Context, c *Client, collection, fields string, list func(*Services) Call,
 ) (Listing[T], error) {
-	return listGlobal[T](collection, sdkPages(ctx, c, collection, list))
+	listing := Listing[T]{Items: map[string][]T{}}
+	pages := sdkPages(ctx, c, collection, pageFields+",items("+fields+")", list)
+	err := eachPage(pages, func(page computePage[[]T]) error {
+		listing.Items["global"] = append(listing.Items["global"], page.Items...)
+		if page.Warning.partial() {
+			return page.Warning.incomplete(collection)
+		}
+		return nil
+	})
+	return listing, err
 }
 
 // ListAggregated is ListGlobal for a collection in all scopes. collection is spelt as in the
 // API: "machineTypes".
 func ListAggregated[T any, Call AggregatedListCall[Call, Page], Page json.Marshaler](
-	ctx context.Context, c *Client, collection string, list func(*Services) Call,
+	ctx context.Context, c *Client, collection, fields string, list func(*Services) Call,
 ) (Listing[T], error) {
+	mask := pageFields + ",items/*/warning,items/*/" + collection + "(" + fields + ")"
+	// Some lists, such as that of network attachments, lack this field. Google would refuse the mask.
+	if _, has := reflect.TypeFor[Page]().Elem().FieldByName("Unreachables"); has {
+		mask += ",unreachables"
+	}
 	everywhere := func(s *Services) Call { return list(s).IncludeAllScopes(true) }
-	return listAggregated[T](collection, sdkPages(ctx, c, collection, everywhere))
-}
-
-// ListGlobalJSON is ListGlobal without the SDK's types.
-func ListGlobalJSON(ctx context.Context, c *Client, project, collection string) (Listing[json.RawMessage], error) {
-	return listGlobal[json.RawMessage](collection, rawPages(ctx, c, project, "global/"+collection, url.Values{}))
-}
-
-// ListAggregatedJSON is ListAggregated without the SDK's types.
-func ListAggregatedJSON(ctx context.Context, c *Client, project, collection string) (Listing[json.RawMessage], error) {
-	query := url.Values{"includeAllScopes": {"true"}}
-	return listAggregated[json.RawMessage](collection, rawPages(ctx, c, project, "aggregated/"+collection, query))
+	return listAggregated[T](collection, sdkPages(ctx, c, collection, mask, everywhere))
 }
 
 // pageReader returns a page as JSON, which has one shape for all collections. The SDK has types of
@@ -69,11 +75,11 @@ func ListAggregatedJSON(ctx context.Context, c *Client, project, collection stri
 type pageReader func(token string) (json.RawMessage, error)
 
 func sdkPages[Call ListCall[Call, Page], Page json.Marshaler](
-	ctx context.Context, c *Client, collection string, list func(*Services) Call,
+	ctx context.Context, c *Client, collection, mask string, list func(*Services) Call,
 ) pageReader {
 	return func(token string) (json.RawMessage, error) {
 		page, err := Read(ctx, c, "the list of "+collection, func(s *Services) (Page, error) {
-			call := list(s).Context(ctx)
+			call := list(s).Fields(googleapi.Field(mask)).Context(ctx)
 			if token != "" {
 				call = call.PageToken(token)
 			}
@@ -84,28 +90,6 @@ func sdkPages[Call ListCall[Call, Page], Page json.Marshaler](
 		}
 		return page.MarshalJSON()
 	}
-}
-
-func rawPages(ctx context.Context, c *Client, project, collection string, query url.Values) pageReader {
-	target := "projects/" + url.PathEscape(project) + "/" + collection
-	return func(token string) (json.RawMessage, error) {
-		if token != "" {
-			query.Set("pageToken", token)
-		}
-		return Read(ctx, c, target, ComputeJSON[json.RawMessage](ctx, http.MethodGet, target, query, nil))
-	}
-}
-
-func listGlobal[T any](collection string, pages pageReader) (Listing[T], error) {
-	listing := Listing[T]{Items: map[string][]T{}}
-	err := eachPage(pages, func(page computePage[[]T]) error {
-		listing.Items["global"] = append(listing.Items["global"], page.Items...)
-		if page.Warning.partial() {
-			return page.Warning.incomplete(collection)
-		}
-		return nil
-	})
-	return listing, err
 }
 
 func listAggregated[T any](collection string, pages pageReader) (Listing[T], error) {

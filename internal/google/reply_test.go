@@ -51,7 +51,7 @@ func testCalls(ctx context.Context) map[string]testCall {
 			return c.WaitCompute(ctx, urlMap, &compute.Operation{Name: "o"})
 		}},
 		"Compute list": {`{"kind":"compute#firewallList"}`, false, func(c *Client) error {
-			_, err := ListGlobal[compute.Firewall](ctx, c, "firewalls", func(s *Services) *compute.FirewallsListCall {
+			_, err := ListGlobal[compute.Firewall](ctx, c, "firewalls", "*", func(s *Services) *compute.FirewallsListCall {
 				return s.Compute.Firewalls.List("p")
 			})
 			return err
@@ -119,12 +119,12 @@ func TestAListReadsEveryPageAndSaysWhatIsMissing(t *testing.T) {
 		fmt.Fprintf(w, `{"kind":"compute#instanceAggregatedList",%s}`, pages[r.URL.Query().Get("pageToken")])
 	}, Settings{AccessToken: "given"})
 	list := func(s *Services) *compute.InstancesAggregatedListCall { return s.Compute.Instances.AggregatedList("p") }
-	listing, err := ListAggregated[struct{ Name string }](t.Context(), c, "instances", list)
+	listing, err := ListAggregated[struct{ Name string }](t.Context(), c, "instances", "name", list)
 	if got := fmt.Sprint(listing.Items["zones/c"], listing.Unreachable); err != nil || got != "[{vm}] [a b]" {
 		t.Errorf("listed %s, %v", got, err)
 	}
 	pages["3"] = `"warning":{"code":"PARTIAL_SUCCESS"}`
-	_, err = ListAggregated[compute.Instance](t.Context(), c, "instances", list)
+	_, err = ListAggregated[compute.Instance](t.Context(), c, "instances", "name", list)
 	if !await.IsFault(err) {
 		t.Errorf("a partial list gave %v", err)
 	}

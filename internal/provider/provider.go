@@ -20,7 +20,9 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/poolzones"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
@@ -112,10 +114,10 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 
 		urlmaproutes.New,
 
-		resources.NewNetworkCleanup,
+		networkcleanup.New,
 	}
 }
 
 func (p *inorder) DataSources(context.Context) []func() datasource.DataSource {
-	return []func() datasource.DataSource{resources.NewPoolZones}
+	return []func() datasource.DataSource{poolzones.New}
 }

@@ -18,6 +18,12 @@ resource "inorder_gcp_network_cleanup" "main" {
 
   # Leftover endpoint groups block the subnet too, so the clean-up must go before it.
   depends_on = [google_compute_subnetwork.nodes]
+
+  # Lets it know a new network before it cleans the old one. Terraform passes
+  # this on to the network and the subnet, so their replacements need new names.
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 resource "google_container_cluster" "main" {

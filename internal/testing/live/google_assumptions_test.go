@@ -221,26 +221,6 @@ func assumeNetwork(t *testing.T, s *suite) {
 		equal(t, "the new rule exists", g.exists(t, rule), true)
 	})
 
-	t.Run("put_back", func(t *testing.T) {
-		definition := func(id string) doc {
-			found := g.get(t, id)
-			for _, field := range []string{
-				"id", "kind", "selfLink", "creationTimestamp", "zone", "region", "size", "warnings", "routeType", "routeStatus",
-			} {
-				delete(found, field)
-			}
-			return found
-		}
-		for _, id := range []string{
-			g.newFirewall(t, in.network, "rule"), g.newRoute(t, in.network, "route"), g.newEndpointGroup(t, in, "group"),
-		} {
-			before := definition(id)
-			g.must(t, remove(id))
-			g.must(t, request{method: http.MethodPost, target: path.Dir(id), body: before})
-			equal(t, id, definition(id), before)
-		}
-	})
-
 	t.Run("system_routes", func(t *testing.T) {
 		routes, err := g.onNetwork(g.ctx, in.network, "routes")
 		if err != nil || len(routes) == 0 {

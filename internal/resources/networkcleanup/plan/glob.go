@@ -38,9 +38,11 @@ func ParseGlob(text string) (Glob, error) {
 	case strings.ContainsAny(pattern, ",{}|"):
 		return Glob{}, fmt.Errorf("%q holds several patterns or a repeat: give each glob as its own list element", text)
 	case strings.ContainsAny(pattern, `.$+()\`) || strings.HasPrefix(pattern, "^"):
-		return Glob{}, fmt.Errorf("%q looks like a regular expression: write a glob such as k8s-*, which is matched against the whole name", text)
+		return Glob{}, fmt.Errorf("%q looks like a regular expression: write a glob such as k8s-*, "+
+			"which is matched against the whole name", text)
 	case foreignCharacter.MatchString(pattern):
-		return Glob{}, fmt.Errorf("%q can match nothing: names have only letters, digits and hyphens, not %q", text, foreignCharacter.FindString(pattern))
+		return Glob{}, fmt.Errorf("%q can match nothing: names have only letters, digits and hyphens, not %q",
+			text, foreignCharacter.FindString(pattern))
 	}
 	if _, err := path.Match(pattern, ""); err != nil || strings.ContainsAny(outsideClasses, "[]^") {
 		return Glob{}, fmt.Errorf("%q has a broken class: write one as [a-f0-9] or [!a-f]", text)

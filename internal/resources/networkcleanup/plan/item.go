@@ -23,10 +23,8 @@ const (
 	Firewall      Kind = "firewall rule"
 )
 
-var deletable = []Kind{EndpointGroup, Firewall, Route}
-
-// Deletable reports whether a clean-up can delete items of this kind.
-func (k Kind) Deletable() bool { return slices.Contains(deletable, k) }
+// Deletable lists them.
+var Deletable = []Kind{EndpointGroup, Firewall, Route}
 
 // The kinds that a clean-up only names.
 const (
@@ -59,8 +57,6 @@ type Item struct {
 	ID uint64
 	// Links are the networks and subnets that the item is attached to.
 	Links []string
-	// Definition is what the cloud needs to make a deletable item again.
-	Definition string
 	// Derived marks a route that the cloud keeps for a subnet, a peering, a hub or a BGP session.
 	Derived bool
 	// Stopping marks a VM that is shutting down, as it does while it is deleted.
@@ -69,14 +65,10 @@ type Item struct {
 
 // String names the item for a person.
 func (i Item) String() string {
-	return string(i.Kind) + " " + i.label()
-}
-
-func (i Item) label() string {
 	if _, place, ok := strings.Cut(i.Scope, "/"); ok {
-		return i.Name + " (" + place + ")"
+		return string(i.Kind) + " " + i.Name + " (" + place + ")"
 	}
-	return i.Name
+	return string(i.Kind) + " " + i.Name
 }
 
 // goesWithNetwork reports whether the cloud removes the item by itself.
@@ -89,13 +81,13 @@ type Rules map[Kind][]Glob
 
 // Kinds returns the kinds of which the rules may pick something.
 func (r Rules) Kinds() []Kind {
-	return slices.DeleteFunc(slices.Clone(deletable), func(kind Kind) bool { return len(r[kind]) == 0 })
+	return slices.DeleteFunc(slices.Clone(Deletable), func(kind Kind) bool { return len(r[kind]) == 0 })
 }
 
 // picks spares every route with the system's prefix, even one whose name lacks
 // the generated form: that form is observed, not promised.
 func (r Rules) picks(item Item) bool {
-	if !item.Kind.Deletable() || item.Kind == Route && strings.HasPrefix(item.Name, systemRoutePrefix) {
+	if !slices.Contains(Deletable, item.Kind) || item.Kind == Route && strings.HasPrefix(item.Name, systemRoutePrefix) {
 		return false
 	}
 	return slices.ContainsFunc(r[item.Kind], func(g Glob) bool { return g.Matches(item.Name) })

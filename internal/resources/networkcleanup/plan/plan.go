@@ -14,7 +14,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 )
@@ -92,9 +91,6 @@ func Decide(existing Inventory, rules Rules) Plan {
 	return plan
 }
 
-// Sorted returns the items in the order of a Plan's lists.
-func Sorted(items map[uint64]Item) []Item { return slices.SortedFunc(maps.Values(items), compareItems) }
-
 func compareItems(a, b Item) int {
 	return cmp.Or(
 		cmp.Compare(strings.ToLower(string(a.Kind)), strings.ToLower(string(b.Kind))),
@@ -110,11 +106,11 @@ func List(items []Item) string {
 	vms := 0
 	for _, item := range items {
 		if item.Kind == VM {
-			if vms++; vms > maxUsersNamed {
-				continue
-			}
+			vms++
 		}
-		lines = append(lines, "  - "+item.String())
+		if item.Kind != VM || vms <= maxUsersNamed {
+			lines = append(lines, "  - "+item.String())
+		}
 	}
 	if vms > maxUsersNamed {
 		lines = append(lines, fmt.Sprintf("  - and %d more of %d VMs", vms-maxUsersNamed, vms))

@@ -94,12 +94,16 @@ func TestDecide(t *testing.T) {
 			everything, false, []Item{leftover, on(greenSubnet, ForwardingRule, "ilb")},
 			"refuse: the network is in use; match firewall rule k8s-fw; user forwarding rule ilb",
 		},
-		"VMs on their way out": {everything, false, []Item{leftover, stopping}, "wait for VMs to stop; match firewall rule k8s-fw; user VM old"},
+		"VMs on their way out": {
+			everything, false, []Item{leftover, stopping}, "wait for VMs to stop; match firewall rule k8s-fw; user VM old",
+		},
 		"one VM stays": {
 			everything, false, []Item{leftover, stopping, on(green, VM, "web")},
 			"refuse: the network is in use; match firewall rule k8s-fw; user VM old; user VM web",
 		},
-		"Shared VPC host":            {everything, true, []Item{leftover}, "refuse: Shared VPC host; match firewall rule k8s-fw"},
+		"Shared VPC host": {
+			everything, true, []Item{leftover}, "refuse: Shared VPC host; match firewall rule k8s-fw",
+		},
 		"no match leaves no dispute": {everything, true, []Item{on(green, VM, "web")}, "done; user VM web"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -117,7 +121,8 @@ func TestListCutsOnlyVMsShort(t *testing.T) {
 		items = append(items, on(green, VM, fmt.Sprint("vm-", i)), on(green, Firewall, fmt.Sprint("fw-", i)))
 	}
 	got := List(items)
-	if strings.Count(got, "- firewall rule") != 25 || strings.Count(got, "- VM") != 10 || !strings.HasSuffix(got, "and 15 more of 25 VMs") {
+	if strings.Count(got, "- firewall rule") != 25 || strings.Count(got, "- VM") != 10 ||
+		!strings.HasSuffix(got, "and 15 more of 25 VMs") {
 		t.Error(got)
 	}
 }

@@ -6,10 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-)
 
-// maxZonesNamed bounds the zones of other regions that one message lists.
-const maxZonesNamed = 12
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+)
 
 // Query says what to look up: RE2 expressions that match whole names, sorted,
 // one for each distinct type.
@@ -26,11 +25,6 @@ type Offer struct {
 	State string
 }
 
-// usable reports whether new VMs can have the type. A DEPRECATED type still works.
-func (o Offer) usable() bool {
-	return o.State != "OBSOLETE" && o.State != "DELETED"
-}
-
 // Catalog is the cloud's answer to a Query. Its offers cover every region, so
 // that a refusal can say where a type is to be had.
 type Catalog struct {
@@ -40,28 +34,30 @@ type Catalog struct {
 	AcceleratorTypes []Offer
 }
 
-// Lookups returns the query whose answer places the pools. It leaves out pools that Check refuses.
-func Lookups(pools map[string]Pool) Query {
-	var machines, accelerators []string
-	for name, pool := range pools {
-		parsed, problems := parsePool(name, pool)
-		if len(problems) > 0 {
+// Lookups returns the query whose answer places the pools, and the faults that show without asking
+// the cloud, in order of pool name. The query leaves out the pools that have one.
+func Lookups(pools map[string]Pool) (Query, finding.List) {
+	patterns := map[string][]string{}
+	var all finding.List
+	for _, name := range slices.Sorted(maps.Keys(pools)) {
+		parsed, found := parsePool(name, pools[name])
+		all = append(all, found...)
+		if len(found) > 0 {
 			continue
 		}
-		machines = append(machines, parsed.machine.pattern)
-		if parsed.accelerator != nil {
-			accelerators = append(accelerators, parsed.accelerator.pattern)
+		for _, n := range parsed.needs {
+			patterns[n.field] = append(patterns[n.field], n.pattern)
 		}
 	}
-	return Query{MachineTypes: sortedSet(machines), AcceleratorTypes: sortedSet(accelerators)}
+	return Query{sortedSet(patterns[machineField]), sortedSet(patterns[acceleratorField])}, all
 }
 
-// Place returns each pool's zones, or else its problems, in order of pool name.
+// Place returns each pool's zones, or else why it has none, in order of pool name.
 //
 //   - A pool's zones are sorted, never empty, inside the region, and offer all that it needs.
 //   - A pool that asks for zones gets exactly those: none is dropped to make it fit.
 //   - Any other pool gets every zone that fits, but no AI zone.
-func Place(pools map[string]Pool, catalog Catalog) (map[string][]string, []Problem) {
+func Place(pools map[string]Pool, catalog Catalog) (map[string][]string, finding.List) {
 	// An AI zone belongs to its region, whether or not the region lists it.
 	known := slices.Clone(catalog.Zones)
 	for _, offer := range slices.Concat(catalog.MachineTypes, catalog.AcceleratorTypes) {
@@ -70,142 +66,106 @@ func Place(pools map[string]Pool, catalog Catalog) (map[string][]string, []Probl
 		}
 	}
 	region := placement{
-		region:       catalog.Region,
-		zones:        sortedSet(known),
-		machines:     newIndex(catalog.MachineTypes),
-		accelerators: newIndex(catalog.AcceleratorTypes),
+		region:   catalog.Region,
+		zones:    sortedSet(known),
+		offers:   map[string][]Offer{machineField: catalog.MachineTypes, acceleratorField: catalog.AcceleratorTypes},
+		supplies: map[need]supply{},
 	}
 	placed := make(map[string][]string, len(pools))
-	var problems []Problem
+	var all finding.List
 	for _, name := range slices.Sorted(maps.Keys(pools)) {
 		parsed, found := parsePool(name, pools[name])
-		var zones []string
 		if len(found) == 0 {
-			zones, found = region.place(name, parsed)
+			placed[name], found = region.place(name, parsed)
 		}
-		if len(found) == 0 {
-			placed[name] = zones
+		if len(found) > 0 {
+			delete(placed, name)
 		}
-		problems = append(problems, found...)
+		all = append(all, found...)
 	}
-	return placed, problems
+	return placed, all
 }
 
 type placement struct {
-	region                 string
-	zones                  []string
-	machines, accelerators index
+	region string
+	zones  []string
+	// offers are by the field that names their type.
+	offers map[string][]Offer
+	// supplies lets the zones of a type be found once, however many pools share it.
+	supplies map[need]supply
 }
 
 // supply is where one need is met.
-type supply struct {
-	need
-	field           Field
-	here, elsewhere []string
-}
+type supply struct{ here, elsewhere []string }
 
-func (p placement) place(pool string, desired request) ([]string, []Problem) {
-	supplies := []supply{p.supply(desired.machine, FieldMachineType, p.machines)}
-	if desired.accelerator != nil {
-		supplies = append(supplies, p.supply(*desired.accelerator, FieldAcceleratorType, p.accelerators))
-	}
-	var problems []Problem
-	refuse := func(field Field, format string, args ...any) {
-		problems = append(problems, Problem{pool, field, fmt.Sprintf(format, args...)})
-	}
-
-	asked, foreign := partition(desired.zones, p.zones)
+func (p placement) place(pool string, desired request) ([]string, finding.List) {
+	refused := refusals{pool: pool}
+	asked, foreign := partition(sortedSet(desired.zones), p.zones)
 	if len(foreign) > 0 {
-		refuse(FieldZones, "%s has no zone %s. Its zones are %s.", p.region, list(foreign), list(p.zones))
+		refused.addf(zonesField, "%s has no zone %s. Its zones are %s.", p.region, list(foreign), list(p.zones))
 	}
 	fitting, absent := p.zones, false
-	for _, s := range supplies {
-		fitting, _ = partition(fitting, s.here)
-		if len(s.here) == 0 {
+	for _, n := range desired.needs {
+		fitting, _ = partition(fitting, p.supply(n).here)
+		if len(p.supply(n).here) == 0 {
 			absent = true
-			refuse(s.field, "%s", p.absence(s))
+			refused.addf(n.field, "%s", p.absence(n))
 		}
 	}
 	standard := slices.DeleteFunc(slices.Clone(fitting), func(zone string) bool { return isAIZone(p.region, zone) })
 	switch {
 	case absent:
 	case len(fitting) == 0:
-		machine, accelerator := supplies[0], supplies[1]
-		refuse(FieldAcceleratorType, "No zone of %s offers both %s, which is in %s, and %s, which is in %s. Change one of them, or the region.",
-			p.region, machine.label, list(machine.here), accelerator.label, list(accelerator.here))
-	default:
-		for _, s := range supplies {
-			if _, lacking := partition(asked, s.here); len(lacking) > 0 {
-				refuse(FieldZones, "There is no %s in %s. This pool can run in %s: choose among those, or leave zones out.",
-					s.label, list(lacking), list(fitting))
+		machine, accelerator := desired.needs[0], desired.needs[1]
+		refused.addf(acceleratorField,
+			"No zone of %s offers both %s, which is in %s, and %s, which is in %s. Change one of them, or the region.",
+			p.region, machine.label, list(p.supply(machine).here), accelerator.label, list(p.supply(accelerator).here))
+	case len(desired.zones) > 0:
+		for _, n := range desired.needs {
+			if _, lacking := partition(asked, p.supply(n).here); len(lacking) > 0 {
+				refused.addf(zonesField, "There is no %s in %s. This pool can run in %s: choose among those, or leave zones out.",
+					n.label, list(lacking), list(fitting))
 			}
 		}
+		return asked, refused.found
+	case len(standard) == 0:
+		refused.addf(zonesField,
+			"In %s this pool can run only in the AI zone %s, which no pool gets without asking. Name it in zones.",
+			p.region, list(fitting))
 	}
-	if len(desired.zones) > 0 {
-		return asked, problems
-	}
-	if len(standard) == 0 && len(fitting) > 0 {
-		refuse(FieldZones, "In %s this pool can run only in the AI zone %s, which no pool gets without asking. Name it in zones.", p.region, list(fitting))
-	}
-	return standard, problems
+	return standard, refused.found
 }
 
-func (p placement) supply(wanted need, field Field, offers index) supply {
-	here, elsewhere := partition(offers.zonesWith(wanted.pattern), p.zones)
-	return supply{wanted, field, here, elsewhere}
+func (p placement) supply(wanted need) supply {
+	if known, ok := p.supplies[wanted]; ok {
+		return known
+	}
+	whole := regexp.MustCompile("^" + wanted.pattern + "$")
+	var zones []string
+	for _, offer := range p.offers[wanted.field] {
+		// New VMs can still have a type that is DEPRECATED.
+		if whole.MatchString(offer.Name) && offer.State != "OBSOLETE" && offer.State != "DELETED" {
+			zones = append(zones, offer.Zone)
+		}
+	}
+	here, elsewhere := partition(sortedSet(zones), p.zones)
+	p.supplies[wanted] = supply{here, elsewhere}
+	return p.supplies[wanted]
 }
 
-func (p placement) absence(s supply) string {
-	if len(s.elsewhere) == 0 {
-		return fmt.Sprintf("No zone of %s, or of any other region, offers %s to this project. Check its spelling.", p.region, s.label)
+func (p placement) absence(wanted need) string {
+	elsewhere := p.supply(wanted).elsewhere
+	if len(elsewhere) == 0 {
+		return fmt.Sprintf("No zone of %s, or of any other region, offers %s to this project. Check its spelling.",
+			p.region, wanted.label)
 	}
 	// The likeliest way out is a region on the same continent, so those zones come first.
 	continent, _, _ := strings.Cut(p.region, "-")
-	var near, far []string
-	for _, zone := range s.elsewhere {
-		if strings.HasPrefix(zone, continent+"-") {
-			near = append(near, zone)
-		} else {
-			far = append(far, zone)
-		}
-	}
-	zones := slices.Concat(near, far)
-	where := list(zones)
-	if len(zones) > maxZonesNamed {
-		where = fmt.Sprintf("%s and %d more", list(zones[:maxZonesNamed]), len(zones)-maxZonesNamed)
-	}
-	return fmt.Sprintf("No zone of %s offers %s. It is in %s. Choose another type or region.", p.region, s.label, where)
-}
-
-// index finds the zones of a type once, however many pools share it.
-type index struct {
-	byName    map[string][]string
-	byPattern map[string][]string
-}
-
-func newIndex(offers []Offer) index {
-	byName := map[string][]string{}
-	for _, offer := range offers {
-		if offer.usable() {
-			byName[offer.Name] = append(byName[offer.Name], offer.Zone)
-		}
-	}
-	return index{byName, map[string][]string{}}
-}
-
-func (i index) zonesWith(pattern string) []string {
-	if zones, ok := i.byPattern[pattern]; ok {
-		return zones
-	}
-	whole := regexp.MustCompile("^" + pattern + "$")
-	var zones []string
-	for name, offered := range i.byName {
-		if whole.MatchString(name) {
-			zones = append(zones, offered...)
-		}
-	}
-	i.byPattern[pattern] = sortedSet(zones)
-	return i.byPattern[pattern]
+	far, near := partition(elsewhere, slices.DeleteFunc(slices.Clone(elsewhere), func(zone string) bool {
+		return strings.HasPrefix(zone, continent+"-")
+	}))
+	return fmt.Sprintf("No zone of %s offers %s. It is in %s. Choose another type or region.",
+		p.region, wanted.label, finding.Names(slices.Concat(near, far)))
 }
 
 // partition splits zones, keeping their order, into those that are among others and the rest.

@@ -2,11 +2,13 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // maxNameLength bounds the name of any Compute Engine resource.
@@ -18,8 +20,9 @@ var (
 	// projectPattern allows a domain before the id, as in example.com:shop.
 	projectPattern = regexp.MustCompile(`^([a-z0-9][-a-z0-9.]{0,252}:)?[a-z0-9][-a-z0-9]{0,62}$`)
 	// customPattern is [FAMILY-]custom-CPUS-MB[-ext]. E2 has shared cores in place of CPUS.
-	customPattern = regexp.MustCompile(`^(?:([a-z][a-z0-9]*)-)?custom-(?:[1-9][0-9]*|(micro|small|medium))-[1-9][0-9]*(?:-ext)?$`)
-	zonePattern   = regexp.MustCompile(`^([a-z]+(?:-[a-z]+)+[0-9]+)-(ai[0-9]+)?[a-z]$`)
+	customPattern = regexp.MustCompile(
+		`^(?:([a-z][a-z0-9]*)-)?custom-(?:[1-9][0-9]*|(micro|small|medium))-[1-9][0-9]*(?:-ext)?$`)
+	zonePattern = regexp.MustCompile(`^([a-z]+(?:-[a-z]+)+[0-9]+)-(ai[0-9]+)?[a-z]$`)
 )
 
 // Pool is what one node pool needs, as the user wrote it.
@@ -31,31 +34,29 @@ type Pool struct {
 	Zones []string
 }
 
-// Field names the part of a pool that a problem is about.
-type Field string
-
 // The parts of a pool, by their names in the configuration.
 const (
-	FieldMachineType     Field = "machine_type"
-	FieldAcceleratorType Field = "accelerator_type"
-	FieldZones           Field = "zones"
+	machineField     = "machine_type"
+	acceleratorField = "accelerator_type"
+	zonesField       = "zones"
 )
 
-// Problem says why a pool cannot be placed, and what to do about it.
-type Problem struct {
-	Pool   string
-	Field  Field
-	Detail string
+// refusals collects the reasons why one pool cannot be placed.
+type refusals struct {
+	pool  string
+	found finding.List
 }
 
-// Check returns the problems that show without asking the cloud, in order of pool name.
-func Check(pools map[string]Pool) []Problem {
-	var problems []Problem
-	for _, name := range slices.Sorted(maps.Keys(pools)) {
-		_, found := parsePool(name, pools[name])
-		problems = append(problems, found...)
+func (r *refusals) addf(field, format string, args ...any) {
+	r.found.Addf(finding.Invalid, finding.At("pools").Key(r.pool).Attribute(field),
+		fmt.Sprintf("Node pool %q cannot be placed", r.pool), format, args...)
+}
+
+// check adds err unless it is nil.
+func (r *refusals) check(field string, err error) {
+	if err != nil {
+		r.addf(field, "%s", finding.Sentence(err))
 	}
-	return problems
 }
 
 // ParseProject returns a project's id or number, which may be given as projects/ID.
@@ -70,13 +71,10 @@ func ParseProject(text string) (string, error) {
 // ParseRegion returns the name of a region that was given by name or by link.
 func ParseRegion(text string) (string, error) {
 	region, err := parseName("region", "us-central1", text)
-	if err != nil {
-		return "", err
-	}
 	if zone := zonePattern.FindStringSubmatch(region); zone != nil {
 		return "", fmt.Errorf("%q is a zone: give its region, %s, and put the zone in each pool's zones", region, zone[1])
 	}
-	return region, nil
+	return region, err
 }
 
 // isAIZone reports whether zone is one of the region's AI zones, such as us-central1-ai1a. They lie
@@ -89,6 +87,7 @@ func isAIZone(region, zone string) bool {
 
 // need is a type that a zone must offer.
 type need struct {
+	field string
 	// label is how a message names the type.
 	label string
 	// pattern is an RE2 expression for the listed names that prove a zone has the type.
@@ -97,39 +96,27 @@ type need struct {
 
 // request is a pool in clean spelling.
 type request struct {
-	machine     need
-	accelerator *need
-	zones       []string
+	// needs holds the machine type, and then any accelerator type.
+	needs []need
+	zones []string
 }
 
-func parsePool(name string, pool Pool) (request, []Problem) {
-	var (
-		parsed   request
-		problems []Problem
-		err      error
-	)
-	refuse := func(field Field, cause error) {
-		problems = append(problems, Problem{name, field, cause.Error() + "."})
-	}
-	if parsed.machine, err = parseMachineType(pool.MachineType); err != nil {
-		refuse(FieldMachineType, err)
-	}
+func parsePool(name string, pool Pool) (request, finding.List) {
+	refused := refusals{pool: name}
+	machine, err := parseMachineType(pool.MachineType)
+	refused.check(machineField, err)
+	parsed := request{needs: []need{machine}}
 	if strings.TrimSpace(pool.AcceleratorType) != "" {
 		accelerator, err := parseName("accelerator type", "nvidia-tesla-t4", pool.AcceleratorType)
-		if err != nil {
-			refuse(FieldAcceleratorType, err)
-		}
-		parsed.accelerator = &need{"accelerator type " + accelerator, accelerator}
+		refused.check(acceleratorField, err)
+		parsed.needs = append(parsed.needs, need{acceleratorField, "accelerator type " + accelerator, accelerator})
 	}
 	for _, text := range pool.Zones {
 		zone, err := parseName("zone", "us-central1-a", text)
-		if err != nil {
-			refuse(FieldZones, err)
-		}
+		refused.check(zonesField, err)
 		parsed.zones = append(parsed.zones, zone)
 	}
-	parsed.zones = sortedSet(parsed.zones)
-	return parsed, problems
+	return parsed, refused.found
 }
 
 // parseMachineType judges a custom type by its family, because lists hold
@@ -137,21 +124,16 @@ func parsePool(name string, pool Pool) (request, []Problem) {
 // n1-ultramem-40 and no other n1 type has M1 hardware, and cannot run custom-4-8192.
 func parseMachineType(text string) (need, error) {
 	name, err := parseName("machine type", "n2-standard-4", text)
-	if err != nil {
-		return need{}, err
-	}
-	if !slices.Contains(strings.Split(name, "-"), "custom") {
-		return need{"machine type " + name, name}, nil
+	if err != nil || !slices.Contains(strings.Split(name, "-"), "custom") {
+		return need{machineField, "machine type " + name, name}, err
 	}
 	custom := customPattern.FindStringSubmatch(name)
 	if custom == nil || custom[2] != "" && custom[1] != "e2" {
-		return need{}, fmt.Errorf("%q is not a custom machine type: write FAMILY-custom-CPUS-MB, such as n2-custom-4-8192", name)
+		return need{}, fmt.Errorf("%q is not a custom machine type: write FAMILY-custom-CPUS-MB, "+
+			"such as n2-custom-4-8192", name)
 	}
-	family := custom[1]
-	if family == "" {
-		family = "n1"
-	}
-	return need{fmt.Sprintf("machine type %s (family %s)", name, family), family + "-standard-[0-9]+"}, nil
+	family := cmp.Or(custom[1], "n1")
+	return need{machineField, fmt.Sprintf("machine type %s (family %s)", name, family), family + "-standard-[0-9]+"}, nil
 }
 
 // parseName accepts a name or a link that ends in one. What it returns has no

@@ -44,7 +44,7 @@ func (c *Cloud) routeNetworks() {
 			if r.vars["project"] == ProjectNumber {
 				r.vars["project"] = Project
 			}
-			return handle(r)
+			return partial(r, handle(r))
 		})
 	}
 	const project = ComputePath + "projects/{project}"

@@ -1,4 +1,4 @@
-package resources_test
+package networkcleanup_test
 
 import (
 	"fmt"
@@ -19,26 +19,29 @@ import (
 func TestCutover(t *testing.T) {
 	t.Parallel()
 	acctest.NeedPeers(t)
-	example, err := os.ReadFile("../../examples/gcp-cutover/main.tf")
+	example, err := os.ReadFile(acctest.RepoPath(t, "examples", "gcp-cutover", "main.tf"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	tf := acctest.New(t)
 	cloud := tf.Sim.Google
 	choose := func(colour, pools string) {
-		tf.File("terraform.tfvars", fmt.Sprintf("project = %q\ncolour = %q\npools = {\n%s\n}\n", google.Project, colour, pools))
+		tf.File("terraform.tfvars", fmt.Sprintf("project = %q\ncolour = %q\npools = {\n%s\n}\n", google.Project, colour,
+			pools))
 		tf.Config(sandbox.Google + string(example))
 	}
 	const web = `web = { machine_type = "e2-standard-4" }`
 
 	choose("green", web+"\n"+`old = { machine_type = "n1-standard-8" }`)
 	// The stack is older than its clean-up, and adding that must rebuild nothing.
-	without := regexp.MustCompile(`(?s)resource "inorder_gcp_network_cleanup".*?\n}\n`).ReplaceAllString(string(example), "")
+	without := regexp.MustCompile(`(?s)resource "inorder_gcp_network_cleanup".*?\n}\n`).ReplaceAllString(string(example),
+		"")
 	tf.Config(sandbox.Google + strings.NewReplacer(
-		cleanupType+".main.network", "google_compute_network.main.id", "create_before_destroy = true", "").Replace(without)).Apply()
+		typeName+".main.network", "google_compute_network.main.id", "create_before_destroy = true",
+		"").Replace(without)).Apply()
 	tf.Config(sandbox.Google + string(example)).Apply().Shows("1 added, 0 changed, 0 destroyed")
 
-	cloud.AddFirewall("green", cleanupEnforced)
+	cloud.AddFirewall("green", enforced)
 	cloud.AddFirewall("green", "k8s-fw-l7")
 	cloud.AddRoute("green", "gke-green-pods")
 	group := cloud.AddEndpointGroup("green", "k8s1-web")
@@ -47,15 +50,20 @@ func TestCutover(t *testing.T) {
 	}).Must()
 	cloud.AddBackends(google.BackendID("docs"))
 	cloud.EditURLMap(google.URLMapID("ingress"), func(urlMap core.Doc) {
-		urlMap["hostRules"] = append(urlMap.List("hostRules"), core.Doc{"hosts": []string{"docs.example.com"}, "pathMatcher": "docs"})
-		urlMap["pathMatchers"] = append(urlMap.List("pathMatchers"), core.Doc{"name": "docs", "defaultService": google.BackendID("docs")})
+		urlMap["hostRules"] = append(urlMap.List("hostRules"), core.Doc{
+			"hosts": []string{"docs.example.com"}, "pathMatcher": "docs",
+		})
+		urlMap["pathMatchers"] = append(urlMap.List("pathMatchers"), core.Doc{
+			"name": "docs", "defaultService": google.BackendID("docs"),
+		})
 	}).Must()
 	before := len(cloud.History(""))
 
 	choose("orange", web+`
 mega  = { machine_type = "n1-megamem-96" }
 ultra = { machine_type = "n1-ultramem-160", zones = ["us-central1-a", "us-central1-b"] }`)
-	tf.ApplyFails().Shows(`Node pool "mega" cannot be placed`, `Node pool "ultra" cannot be placed`, "This pool can run in us-central1-a:")
+	tf.ApplyFails().Shows(`Node pool "mega" cannot be placed`, `Node pool "ultra" cannot be placed`,
+		"This pool can run in us-central1-a:")
 	if changes := cloud.History("")[before:]; len(changes) > 0 {
 		t.Fatalf("the refused plan changed the cloud: %v", changes)
 	}
@@ -63,16 +71,17 @@ ultra = { machine_type = "n1-ultramem-160", zones = ["us-central1-a", "us-centra
 	choose("orange", web+`
 mega  = { machine_type = "n1-ultramem-80" }
 ultra = { machine_type = "n1-ultramem-160" }`)
-	tf.Apply().Shows(`"/orange/us/*" = (known after apply)`, "Leftovers will be deleted from network demo/green", "- firewall rule "+cleanupEnforced)
+	tf.Apply().Shows(`"/orange/us/*" = (known after apply)`, "Leftovers will be deleted from network demo/green",
+		"- firewall rule "+enforced)
 	changes := cloud.History("")[before:]
 	if writes := tf.Sim.Requests(cloudsim.Ours(cloudsim.Write).To("/urlMaps/")); len(writes) != 1 {
 		t.Errorf("the routes took %d writes: %v", len(writes), writes)
 	}
-	tf.Check(cleanupRemovedOnly(cleanupEnforced, "k8s-fw-l7", "gke-green-pods", "k8s1-web"))
-	cutoverWantNothingGreen(t, cloud)
-	cutoverWantOrder(t, changes,
+	tf.Check(removedOnly(enforced, "k8s-fw-l7", "gke-green-pods", "k8s1-web"))
+	wantNothingGreen(t, cloud)
+	wantOrder(t, changes,
 		"/clusters/orange/nodePools/ultra$", "/backendServices/orange-us$", "/urlMaps/ingress$", "/backendServices/green-us$",
-		"/clusters/green/nodePools/old$", "/clusters/green$", cleanupEnforced, "/subnetworks/green-nodes$", "/networks/green$")
+		"/clusters/green/nodePools/old$", "/clusters/green$", enforced, "/subnetworks/green-nodes$", "/networks/green$")
 
 	for request, want := range map[string]string{
 		"app.example.com/orange/us/a": "orange-us", "app.example.com/orange/asia/a": "orange-asia",
@@ -83,14 +92,15 @@ ultra = { machine_type = "n1-ultramem-160" }`)
 		}
 	}
 	for pool, want := range map[string]int{"web": 4, "mega": 2, "ultra": 1} {
-		if zones := cloud.Get(google.GKEPoolID("projects/demo/locations/us-central1/clusters/orange", pool)).Strings("locations"); len(zones) != want {
+		zones := cloud.Get(google.GKEPoolID("projects/demo/locations/us-central1/clusters/orange", pool)).Strings("locations")
+		if len(zones) != want {
 			t.Errorf("the pool %s is in %v, want %d zones", pool, zones, want)
 		}
 	}
 	tf.PlanEmpty()
 }
 
-func cutoverWantNothingGreen(t *testing.T, cloud *google.Cloud) {
+func wantNothingGreen(t *testing.T, cloud *google.Cloud) {
 	t.Helper()
 	for _, commit := range cloud.History("green") {
 		if cloud.Get(commit.ID) != nil {
@@ -99,8 +109,8 @@ func cutoverWantNothingGreen(t *testing.T, cloud *google.Cloud) {
 	}
 }
 
-// cutoverWantOrder checks the order of the last changes to the documents that mention parts.
-func cutoverWantOrder(t *testing.T, changes []core.Commit, parts ...string) {
+// wantOrder checks the order of the last changes to the documents that mention parts.
+func wantOrder(t *testing.T, changes []core.Commit, parts ...string) {
 	t.Helper()
 	previous := -1
 	for n, part := range parts {
@@ -138,7 +148,7 @@ resource "google_compute_firewall" "ssh" {
 }
 `).Apply()
 	tf.PlanEmpty()
-	tf.Sim.Google.AddFirewall("green", cleanupEnforced)
+	tf.Sim.Google.AddFirewall("green", enforced)
 	cluster := tf.Sim.Google.AddGKECluster(google.GKECluster{Name: "orange", Version: google.GKEVersion(33)})
 
 	tf.Config(sandbox.Google+fmt.Sprintf(`
@@ -149,5 +159,5 @@ resource "google_container_node_pool" "ultra" {
 }
 `, cluster)).ApplyFails().Shows(
 		`"n1-ultramem-40" does not exist in zone "us-central1-c"`,
-		"is already being used by 'projects/demo/global/firewalls/"+cleanupEnforced)
+		"is already being used by 'projects/demo/global/firewalls/"+enforced)
 }

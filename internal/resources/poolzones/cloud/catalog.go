@@ -13,16 +13,17 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
-	poolzones "github.com/inorder/terraform-provider-inorder/internal/resources/poolzones/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/poolzones/plan"
 )
 
-// poolZonesTypesPerFilter keeps a filter under 1,300 characters.
-const poolZonesTypesPerFilter = 20
+// typesPerFilter keeps a filter under 1,300 characters.
+const typesPerFilter = 20
 
-// ZoneCatalog returns a region's zones, and where the queried types are offered.
-func ZoneCatalog(ctx context.Context, c *google.Client, project, region string, query poolzones.Query) (poolzones.Catalog, error) {
-	catalog := poolzones.Catalog{Region: region}
-	found, err := google.Read(ctx, c, "projects/"+project+"/regions/"+region, func(s *google.Services) (*compute.Region, error) {
+// Catalog returns a region's zones, and where the queried types are offered.
+func Catalog(ctx context.Context, c *google.Client, project, region string, query plan.Query) (plan.Catalog, error) {
+	catalog := plan.Catalog{Region: region}
+	id := "projects/" + project + "/regions/" + region
+	found, err := google.Read(ctx, c, id, func(s *google.Services) (*compute.Region, error) {
 		return s.Compute.Regions.Get(project, region).Context(ctx).Do()
 	})
 	if err != nil {
@@ -33,45 +34,49 @@ func ZoneCatalog(ctx context.Context, c *google.Client, project, region string, 
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		catalog.MachineTypes, err = zoneOffers(ctx, c, project, "machineTypes", query.MachineTypes, catalog.Zones)
+		catalog.MachineTypes, err = offersOf(ctx, c, project, "machineTypes", query.MachineTypes, catalog.Zones)
 		return err
 	})
 	group.Go(func() (err error) {
-		catalog.AcceleratorTypes, err = zoneOffers(ctx, c, project, "acceleratorTypes", query.AcceleratorTypes, catalog.Zones)
+		catalog.AcceleratorTypes, err = offersOf(ctx, c, project, "acceleratorTypes", query.AcceleratorTypes, catalog.Zones)
 		return err
 	})
 	err = group.Wait()
 	return catalog, err
 }
 
+const typeFields = "name,deprecated(state)"
+
 type zoneType struct {
 	Name       string
 	Deprecated struct{ State string }
 }
 
-func listZoneTypes(
+func listTypes(
 	ctx context.Context, c *google.Client, project, collection, filter string,
 ) (google.Listing[zoneType], error) {
 	if collection == "machineTypes" {
-		return google.ListAggregated[zoneType](ctx, c, collection,
+		return google.ListAggregated[zoneType](ctx, c, collection, typeFields,
 			func(s *google.Services) *compute.MachineTypesAggregatedListCall {
 				return s.Compute.MachineTypes.AggregatedList(project).Filter(filter)
 			})
 	}
-	return google.ListAggregated[zoneType](ctx, c, collection,
+	return google.ListAggregated[zoneType](ctx, c, collection, typeFields,
 		func(s *google.Services) *compute.AcceleratorTypesAggregatedListCall {
 			return s.Compute.AcceleratorTypes.AggregatedList(project).Filter(filter)
 		})
 }
 
-// zoneOffers fails unless each of the needed zones answers. To take silence for "not offered"
+// offersOf fails unless each of the needed zones answers. To take silence for "not offered"
 // would drop the zone from node_locations, and so delete its nodes.
-func zoneOffers(ctx context.Context, c *google.Client, project, collection string, patterns, needed []string) ([]poolzones.Offer, error) {
-	var offers []poolzones.Offer
-	for some := range slices.Chunk(patterns, poolZonesTypesPerFilter) {
+func offersOf(
+	ctx context.Context, c *google.Client, project, collection string, patterns, needed []string,
+) ([]plan.Offer, error) {
+	var offers []plan.Offer
+	for some := range slices.Chunk(patterns, typesPerFilter) {
 		var listing google.Listing[zoneType]
 		err := await.Read(ctx, "every zone to list its "+collection, func() (err error) {
-			listing, err = listZoneTypes(ctx, c, project, collection, `name eq "`+strings.Join(some, "|")+`"`)
+			listing, err = listTypes(ctx, c, project, collection, `name eq "`+strings.Join(some, "|")+`"`)
 			if err != nil {
 				return err
 			}
@@ -86,7 +91,7 @@ func zoneOffers(ctx context.Context, c *google.Client, project, collection strin
 		}
 		for scope, types := range listing.Items {
 			for _, t := range types {
-				offers = append(offers, poolzones.Offer{Name: t.Name, Zone: path.Base(scope), State: t.Deprecated.State})
+				offers = append(offers, plan.Offer{Name: t.Name, Zone: path.Base(scope), State: t.Deprecated.State})
 			}
 		}
 	}

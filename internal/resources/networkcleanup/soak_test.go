@@ -1,4 +1,4 @@
-package resources_test
+package networkcleanup_test
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
@@ -19,42 +18,36 @@ import (
 
 func TestSoakNetworkCleanup(t *testing.T) {
 	soak.Run(t, soak.Scenario{
-		Type: cleanupType, Cloud: cloudsim.Google, Failures: []string{"INTERNAL_ERROR"}, New: newCleanupWorld,
+		Type: typeName, Cloud: cloudsim.Google, Failures: []string{"INTERNAL_ERROR"}, New: newWorld,
 		Invalid: protocol.Config{"delete_firewalls": []string{"k8s-["}},
 	})
 }
 
-var cleanupPrefixes = []string{"k8s-", "gke-", "default-", "team-k8s-"}
+var namePrefixes = []string{"k8s-", "gke-", "default-", "team-k8s-"}
 
-// cleanupWorld moves a clean-up along a line of idle networks, beside one that is live.
-type cleanupWorld struct {
+// world moves a clean-up along a line of idle networks, beside one that is live.
+type world struct {
 	rng   *rand.Rand
 	cloud *google.Cloud
 	// generation numbers the clean-up's network. Those before it have been swept.
 	generation int
 	// prefixes holds what the globs last applied to each network begin with, by attribute.
 	prefixes map[string]map[string][]string
-	things   []cleanupThing
-	// hidden says that the last edit's network_id is unknown in the plan. The globs from before
-	// that edit may then act on a network that stays, and what they delete must come back.
-	hidden bool
-	before map[string][]string
+	things   []object
 	// checked is how much of the history has been judged.
 	checked int
-	edited  time.Time
-	sim     *cloudsim.Sim
 }
 
-type cleanupThing struct {
+type object struct {
 	id, network, attribute string
 	// late marks what a rival added, perhaps after the last pass.
 	late bool
-	// lost marks what a rival deleted, or what went in an apply that was cut short.
+	// lost marks what a rival deleted.
 	lost bool
 }
 
-func newCleanupWorld(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
-	w := &cleanupWorld{rng: rng, sim: sim, cloud: sim.Google, prefixes: map[string]map[string][]string{}}
+func newWorld(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
+	w := &world{rng: rng, cloud: sim.Google, prefixes: map[string]map[string][]string{}}
 	for _, network := range []string{"net-0", "net-1", "net-2", "net-3", "live"} {
 		w.cloud.AddNetwork(network)
 		for range rng.IntN(10) {
@@ -66,11 +59,11 @@ func newCleanupWorld(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
 	return w
 }
 
-func (w *cleanupWorld) network() string { return fmt.Sprint("net-", w.generation) }
+func (w *world) network() string { return fmt.Sprint("net-", w.generation) }
 
-func (w *cleanupWorld) add(network string, late bool) {
-	name := fmt.Sprint(cleanupPrefixes[w.rng.IntN(len(cleanupPrefixes))], len(w.things))
-	thing := cleanupThing{network: network, late: late}
+func (w *world) add(network string, late bool) {
+	name := fmt.Sprint(namePrefixes[w.rng.IntN(len(namePrefixes))], len(w.things))
+	thing := object{network: network, late: late}
 	switch w.rng.IntN(3) {
 	case 0:
 		thing.id, thing.attribute = w.cloud.AddFirewall(network, name), "delete_firewalls"
@@ -82,20 +75,23 @@ func (w *cleanupWorld) add(network string, late bool) {
 	w.things = append(w.things, thing)
 }
 
-func (w *cleanupWorld) Edit() protocol.Config {
+func (w *world) Edit() protocol.Config {
 	if w.rng.IntN(2) == 0 {
 		w.generation++
 	}
 	id := []string{"", "https://www.googleapis.com/compute/v1/"}[w.rng.IntN(2)] + google.NetworkID(w.network())
+	if w.rng.IntN(3) == 0 {
+		id = byNumber(id)
+	}
 	config := protocol.Config{"network_id": id}
-	w.hidden, w.before, w.edited = w.rng.IntN(2) == 0, w.prefixes[w.network()], time.Now()
-	if w.hidden {
+	// With a clean-up in state, an unknown id stops the apply unless it has create_before_destroy.
+	if len(w.prefixes) == 0 && w.rng.IntN(2) == 0 {
 		config["network_id"] = protocol.Later{Value: id}
 	}
 	w.prefixes[w.network()] = map[string][]string{}
 	for _, attribute := range []string{"delete_firewalls", "delete_routes", "delete_endpoint_groups"} {
 		var prefixes, globs []string
-		for _, prefix := range cleanupPrefixes {
+		for _, prefix := range namePrefixes {
 			if w.rng.IntN(2) == 0 {
 				prefixes, globs = append(prefixes, prefix), append(globs, prefix+"*")
 			}
@@ -109,7 +105,7 @@ func (w *cleanupWorld) Edit() protocol.Config {
 }
 
 // Rival adds something, or deletes something that we may be about to.
-func (w *cleanupWorld) Rival() {
+func (w *world) Rival() {
 	if len(w.things) > 0 && w.rng.IntN(2) == 0 {
 		thing := &w.things[w.rng.IntN(len(w.things))]
 		thing.lost = !w.cloud.Do(http.MethodDelete, google.ComputePath+thing.id, nil).Refused() || thing.lost
@@ -118,27 +114,21 @@ func (w *cleanupWorld) Rival() {
 	w.add([]string{"live", w.network(), fmt.Sprint("net-", max(w.generation-1, 0))}[w.rng.IntN(3)], true)
 }
 
-func (w *cleanupWorld) Converged() error { return w.check(w.network()) }
-func (w *cleanupWorld) Destroyed() error { return w.check("") }
+func (w *world) Converged() error { return w.check(w.network()) }
+func (w *world) Destroyed() error { return w.check("") }
 
 // check wants every network but the staying one swept of its matches, and nothing else touched.
-func (w *cleanupWorld) check(staying string) error {
-	// The definitions die with the provider. A kill shows here only as a request without a reply.
-	cut := len(w.sim.Requests(func(r cloudsim.Request) bool { return r.Status == 0 && r.Time.After(w.edited) })) > 0
+func (w *world) check(staying string) error {
 	touchable := map[string]bool{}
-	for i, thing := range w.things {
-		matches := func(prefixes map[string][]string) bool {
-			return slices.ContainsFunc(prefixes[thing.attribute], func(prefix string) bool { return strings.HasPrefix(path.Base(thing.id), prefix) })
-		}
-		doomed := thing.network != staying && matches(w.prefixes[thing.network])
-		// A second apply of the same edit finds the new globs in state.
-		borrowed := thing.network == staying && w.hidden && (matches(w.before) || matches(w.prefixes[staying]))
-		touchable[thing.id] = doomed || borrowed
+	for _, thing := range w.things {
+		matches := slices.ContainsFunc(w.prefixes[thing.network][thing.attribute], func(prefix string) bool {
+			return strings.HasPrefix(path.Base(thing.id), prefix)
+		})
+		doomed := thing.network != staying && matches
+		touchable[thing.id] = doomed
 		switch there := w.cloud.Get(thing.id) != nil; {
 		case there && doomed && !thing.late:
 			return fmt.Errorf("%s is still on %s", thing.id, thing.network)
-		case !there && borrowed && cut:
-			w.things[i].lost = true
 		case !there && !doomed && !thing.lost:
 			return fmt.Errorf("%s is missing from %s", thing.id, thing.network)
 		}

@@ -1,0 +1,62 @@
+package networkcleanup
+
+import (
+	"reflect"
+
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
+)
+
+var globAttributes = map[plan.Kind]string{
+	plan.Firewall: "delete_firewalls", plan.Route: "delete_routes", plan.EndpointGroup: "delete_endpoint_groups",
+}
+
+type model struct {
+	values kit.Value
+	// network is zero while it is unknown.
+	network cloudid.Google
+	// rules leaves out the globs that are unknown.
+	rules plan.Rules
+}
+
+func parseParent(id string) (key, label string, err error) {
+	network, err := plan.ParseNetwork(id)
+	return network.String(), network.Label(), err
+}
+
+func (cleanup) Decode(values kit.Value, _ kit.Private) (m model, found finding.List) {
+	m = model{values: values, rules: plan.Rules{}}
+	m.network, _ = plan.ParseNetwork(values.Get("network_id").Text()) // The kit reports a bad id.
+	for _, kind := range plan.Deletable {
+		name := globAttributes[kind]
+		for i, item := range values.Get(name).Items() {
+			glob, err := plan.ParseGlob(item.Text())
+			if err == nil {
+				m.rules[kind] = append(m.rules[kind], glob)
+			} else if !item.IsUnknown() {
+				found.Addf(finding.Invalid, finding.At(name).Index(i), "Invalid glob in "+name, "%s", finding.Sentence(err))
+			}
+		}
+	}
+	return m, found
+}
+
+func (cleanup) Entries(parent string, _ model) []kit.Entry { return []kit.Entry{leftovers(parent)} }
+
+// leftovers is a clean-up's one entry. To declare it says that the network stays, and to give it up
+// is to sweep the network.
+func leftovers(network string) kit.Entry {
+	return kit.Entry{Parent: network, Key: "leftovers", ID: "leftovers"}
+}
+
+// nextNetworkUnknown reports whether the clean-up gives way to one whose network is unknown.
+func nextNetworkUnknown(removal kit.Removal[model]) bool {
+	return removal.Successor != nil && removal.Successor.network.Name == ""
+}
+
+// globsChange reports whether the clean-up gives way to one with other globs.
+func globsChange(removal kit.Removal[model]) bool {
+	return removal.Successor != nil && !reflect.DeepEqual(removal.Successor.rules, removal.Existing.rules)
+}

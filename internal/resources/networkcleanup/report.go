@@ -1,0 +1,122 @@
+package networkcleanup
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/cloud"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/transport"
+)
+
+const (
+	howToForget = `To keep the network and drop only this resource, forget it instead: ` +
+		`run "terraform state rm ADDRESS", or put this in its place:
+
+  removed {
+    from = inorder_gcp_network_cleanup.NAME
+    lifecycle { destroy = false }
+  }`
+
+	howToTell = `Do one of these:
+
+  - Set create_before_destroy on the clean-up. It then knows the new network before it deletes.
+  - If the network stays, make network_id known in the plan: write it out, or apply its source first with -target.
+  - If the network goes, or is replaced under its name, first run "terraform destroy -target=ADDRESS" on the clean-up.`
+)
+
+// preview is for the plan that destroys a clean-up. Users are no error yet, since the same apply may
+// destroy them first. Nor is an unknown network: a provider is not told of create_before_destroy.
+func preview(removal kit.Removal[model], report cloud.Report) finding.Finding {
+	title := "Leftovers will be deleted from network " + removal.Label
+	parts := []string{
+		section("These match now. Whatever matches by the time of the apply is deleted too.", report.Matches),
+		section("These use the network. Unless this apply destroys them first, the clean-up fails and deletes nothing.",
+			report.Users),
+		blockers(report),
+	}
+	if len(report.Matches) == 0 {
+		title = "No leftover matches yet on network " + removal.Label
+		parts = []string{"Whatever matches by the time of the apply is deleted.", blockers(report, report.Users...)}
+	}
+	if globsChange(removal) {
+		parts = append(parts, "The old network is cleaned with the globs that were last applied, not with those in this "+
+			"plan. If it needs others, apply those on their own first.")
+	}
+	if nextNetworkUnknown(removal) && len(removal.Existing.rules) > 0 {
+		parts = append(parts, "The new network_id is not known yet, and nothing is deleted if it turns out to be this "+
+			"network. If the clean-up is replaced with create before destroy (+/-), all is well. Otherwise (-/+) it "+
+			"cannot tell, and a match stops the apply.", howToTell)
+	}
+	return newFinding(finding.Notice, title, parts...)
+}
+
+// unlisted refuses a plan that cannot show what its apply would delete.
+func unlisted(label string, err error) finding.Finding {
+	advice := "The clean-up does not run without a plan that lists what it deletes."
+	if errors.Is(err, transport.ErrSettingsUnknown) {
+		advice += " Apply what the provider block depends on first, with -target, and plan again."
+	}
+	return newFinding(finding.Invalid, "Could not list the leftovers of network "+label,
+		finding.Sentence(err), advice, howToForget)
+}
+
+func sharedHost(label string, report cloud.Report) finding.Finding {
+	return newFinding(finding.Invalid, "Network "+label+" is in a Shared VPC host",
+		"The clean-up cannot see the VMs of other projects, so it deletes nothing here. "+
+			"To delete the network, check that nothing uses it and delete the matches yourself.",
+		spared(report), blockers(report, report.Users...), howToForget)
+}
+
+// outcome describes the last look that a removal took at the network.
+func outcome(removal kit.Removal[model], report cloud.Report) finding.List {
+	label, left := removal.Label, blockers(report, report.Users...)
+	switch {
+	case report.Verdict == plan.RefuseShared:
+		return finding.List{sharedHost(label, report)}
+	case report.Verdict != plan.Done && nextNetworkUnknown(removal):
+		return finding.List{newFinding(finding.Conflict, "Cannot tell whether network "+label+" stays",
+			"Terraform destroys this clean-up before its new network_id is known, and what it deletes cannot be made again.",
+			spared(report), howToTell)}
+	case report.Verdict != plan.Done:
+		return finding.List{newFinding(finding.Conflict, "Network "+label+" is still in use",
+			section("The clean-up deletes nothing while these use the network:", report.Users),
+			"To delete the network, delete them and apply again. "+
+				"Terraform destroys first whatever refers to this resource's network attribute.",
+			spared(report), blockers(report), howToForget)}
+	case left != "":
+		return finding.List{newFinding(finding.Notice, "What the clean-up left on network "+label, left)}
+	}
+	return nil
+}
+
+func newFinding(kind finding.Kind, title string, paragraphs ...string) finding.Finding {
+	return finding.Finding{Kind: kind, Title: title, Detail: finding.Paragraphs(paragraphs...)}
+}
+
+func spared(report cloud.Report) string {
+	return section("These match, and are left as they are:", report.Matches)
+}
+
+// blockers names a report's blockers, after any others.
+func blockers(report cloud.Report, others ...plan.Item) string {
+	unseen := ""
+	for _, err := range report.Unseen {
+		unseen += "\n  - " + err.Error()
+	}
+	if unseen != "" {
+		unseen = "There may be blockers that could not be seen:" + unseen
+	}
+	const heading = "These must go before the network can. Terraform deletes those that it manages; " +
+		"the clean-up deletes none."
+	return finding.Paragraphs(section(heading, slices.Concat(others, report.Blockers)), unseen)
+}
+
+func section(heading string, items []plan.Item) string {
+	if len(items) == 0 {
+		return ""
+	}
+	return heading + "\n" + plan.List(items)
+}
