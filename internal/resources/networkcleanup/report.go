@@ -70,8 +70,9 @@ func sharedHost(label string, report cloud.Report) finding.Finding {
 		spared(report), blockers(report, report.Users...), howToForget)
 }
 
-// outcome describes the last look that a removal took at the network.
-func outcome(removal kit.Removal[model], report cloud.Report) finding.List {
+// outcome describes the last look that a removal took at the network. unplanned says that no plan
+// has listed the matches.
+func outcome(removal kit.Removal[model], report cloud.Report, unplanned bool) finding.List {
 	label, left := removal.Label, blockers(report, report.Users...)
 	switch {
 	case report.Verdict == plan.RefuseShared:
@@ -80,6 +81,10 @@ func outcome(removal kit.Removal[model], report cloud.Report) finding.List {
 		return finding.List{newFinding(finding.Conflict, "Cannot tell whether network "+label+" stays",
 			"Terraform destroys this clean-up before its new network_id is known, and what it deletes cannot be made again.",
 			spared(report), howToTell)}
+	case report.Verdict != plan.Done && unplanned:
+		return finding.List{newFinding(finding.Conflict, "The plan did not list the leftovers of network "+label,
+			`Terraform hides a tainted resource from its provider's plan. Run "terraform untaint ADDRESS" on the clean-up.`,
+			spared(report))}
 	case report.Verdict != plan.Done:
 		return finding.List{newFinding(finding.Conflict, "Network "+label+" is still in use",
 			section("The clean-up deletes nothing while these use the network:", report.Users),

@@ -14,6 +14,10 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
 )
 
+// listedNote passes from the plan that lists the matches to the removal. Terraform makes no such plan
+// when it replaces a tainted resource.
+const listedNote kit.Note[bool] = "listed"
+
 type cleanup struct{}
 
 // New returns inorder_gcp_network_cleanup.
@@ -86,6 +90,7 @@ func (cleanup) ReviewRemoval(ctx context.Context, call *kit.Call, removal kit.Re
 	case err == nil && report.Verdict == plan.RefuseShared:
 		call.Report(sharedHost(removal.Label, report))
 	case err == nil:
+		listedNote.Set(call.Private, true)
 		call.Report(preview(removal, report))
 	case errors.Is(err, finding.ErrGone), len(removal.Existing.rules) == 0:
 		return err
@@ -103,15 +108,16 @@ func (cleanup) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[m
 	if err != nil {
 		return err
 	}
-	run := cloud.Sweep
-	if nextNetworkUnknown(removal) {
+	listed, _ := listedNote.Get(call.Private)
+	run, unplanned := cloud.Sweep, removal.Successor != nil && !listed
+	if unplanned || nextNetworkUnknown(removal) {
 		run = cloud.Survey
 	}
 	report, err := run(ctx, call.Google, network, removal.Existing.rules)
 	if err != nil {
 		return err
 	}
-	found := outcome(removal, report)
+	found := outcome(removal, report, unplanned)
 	if found.Err() == nil {
 		call.Report(found...)
 	}
