@@ -24,7 +24,7 @@ func byNumber(text string) string {
 
 func TestEachWayOutOfAnUnknownNetworkWorks(t *testing.T) {
 	t.Parallel()
-	stays := acctest.Later + block("it", unknownBody)
+	stays := acctest.Later + block(unknownBody)
 	goes := strings.Replace(stays, "green$", "green-2$", 1)
 	creatingFirst := func(config string) string {
 		return strings.Replace(config, "delete_routes", createFirst+"\ndelete_routes", 1)
@@ -43,7 +43,7 @@ func TestEachWayOutOfAnUnknownNetworkWorks(t *testing.T) {
 			tf.Apply("-target=terraform_data.later", "-replace=terraform_data.later")
 		}, nil},
 		"it stays, with the id written out": {stays, func(tf *acctest.Terraform) {
-			tf.Config(block("it", body)).Apply()
+			tf.Config(block(body)).Apply()
 		}, nil},
 		"it goes, with create_before_destroy": {goes, func(tf *acctest.Terraform) {
 			tf.Config(creatingFirst(goes)).Apply("-replace=terraform_data.later")
@@ -76,7 +76,7 @@ resource "google_compute_network" "main" {
   name                    = "green"
   auto_create_subnetworks = false
 }
-` + block("it", "network_id = google_compute_network.main.id"+globLines)).Apply()
+` + block("network_id = google_compute_network.main.id"+globLines)).Apply()
 	tf.Sim.Google.AddFirewall("green", "k8s-fw-web")
 	const replace = "-replace=google_compute_network.main"
 	tf.ApplyFails(replace).Shows("Cannot tell whether network demo/green stays")
@@ -140,7 +140,7 @@ func TestNoRespellingOfTheProjectSweepsANetworkThatStays(t *testing.T) {
 
 func TestATaintedCleanupDeletesNothingThatNoPlanListed(t *testing.T) {
 	t.Parallel()
-	tf := applied(t).Config(block("it", strings.Replace(body, `green"`, `green-2"`, 1)))
+	tf := applied(t).Config(block(strings.Replace(body, `green"`, `green-2"`, 1)))
 	tf.Exits(0, "taint", typeName+".it")
 	tf.ApplyFails().Shows("The plan did not list the leftovers of network demo/green", "terraform untaint")
 	tf.Check(removedOnly())

@@ -70,15 +70,15 @@ func removedOnly(names ...string) func(*cloudsim.Sim) error {
 	}
 }
 
-func block(name, body string) string {
-	return fmt.Sprintf("resource %q %q {\n%s\n}\n", typeName, name, body)
+func block(body string) string {
+	return fmt.Sprintf("resource %q \"it\" {\n%s\n}\n", typeName, body)
 }
 
 func applied(t *testing.T) *acctest.Terraform {
 	t.Helper()
 	tf := acctest.New(t)
 	seedCloud(tf.Sim)
-	tf.Config(block("it", body)).Apply()
+	tf.Config(block(body)).Apply()
 	return tf
 }
 
@@ -166,7 +166,7 @@ func TestImport(t *testing.T) {
 			}
 			tf := acctest.New(t)
 			seedCloud(tf.Sim)
-			tf.Config(block("it", body) + "import {\n  to = " + typeName + ".it\n  " + source + "\n}\n")
+			tf.Config(block(body) + "import {\n  to = " + typeName + ".it\n  " + source + "\n}\n")
 			tf.Apply().Shows("1 imported, 0 added, 1 changed, 0 destroyed")
 			tf.PlanEmpty()
 			tf.WantWrites(0)
