@@ -172,6 +172,14 @@ func TestAfterAFailedWrite(t *testing.T) {
 	}
 }
 
+func TestRevertRestoresWhatAFailedWriteTookOff(t *testing.T) {
+	rig := newRig(t, "vm1: web r1")
+	rig.sim.Azure.FailNext("vm1", "InternalServerError")
+	rig.fails(configOf("vm1: web"), "InternalServerError")
+	rig.converge(configOf("vm1: web r1"))
+	rig.is("vm1: web r1")
+}
+
 func TestBeginsNothingNewAfterAFailure(t *testing.T) {
 	rig := newRig(t, "vm1: r1")
 	config := configOf("vm1:; vm2: web; vm3: api; vm4: r1")
