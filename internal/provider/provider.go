@@ -16,7 +16,6 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
-	"github.com/inorder/terraform-provider-inorder/internal/resources"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings"
@@ -24,6 +23,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/poolzones"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
 
@@ -108,7 +108,7 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 
 		lbbindings.New,
 
-		resources.NewVMRollout,
+		vmrollout.New,
 
 		gkeclusterversion.New,
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 const (
@@ -13,8 +15,10 @@ const (
 	// ownTags is a record, a note and two links.
 	ownTags = 4
 
-	noWitness = "is the only member, and Azure deletes its OS disk in a reimage, so nothing could record that the reimage ran. " +
-		"Set the disk's deleteOption to Detach."
+	createAdvice = "If this resource is being replaced, update it in place instead; if it is tainted, untaint it; " +
+		"if it was renamed, add a moved block; if its state was lost, import it."
+	noWitness = "is the only member, and Azure deletes its OS disk in a reimage, so nothing could record that " +
+		"the reimage ran. Set the disk's deleteOption to Detach."
 )
 
 // Rule is the load balancing rule that tells whether members are healthy.
@@ -27,64 +31,71 @@ type Rule struct {
 	NICs []string
 }
 
-// Problem is a reason not to apply.
-type Problem struct {
-	// Member is empty for a problem of the health rule.
-	Member string
-	Text   string
-	// Missing is true if something created earlier in the same apply would cure it.
-	Missing bool
+// refusal says what keeps a member from being rolled. format goes on from the member's name.
+func (m Member) refusal(kind finding.Kind, format string, args ...any) finding.List {
+	return finding.List{{
+		Kind: kind, At: finding.At("virtual_machine_ids").Key(m.Name), Title: "Cannot roll " + m.Resource().Label(),
+		Detail: "Member " + m.Name + " " + fmt.Sprintf(format, args...),
+	}}
 }
 
-// CheckRule returns what keeps the rule from reporting health.
-func CheckRule(rule Rule) []Problem {
+// CheckRule returns what keeps the rule from reporting health. label names it.
+func CheckRule(rule Rule, label string) (found finding.List) {
+	at, title := finding.At("health_rule_id"), "No health from "+label
 	switch {
 	case !rule.Exists:
-		return []Problem{{Text: "The load balancing rule does not exist.", Missing: true}}
+		found.Addf(finding.Missing, at, title, "The load balancing rule does not exist.")
 	case rule.Gateway:
-		return []Problem{{Text: "Azure reports no health for a Gateway load balancer. Use a rule of a Standard one."}}
+		found.Addf(finding.Conflict, at, title,
+			"Azure reports no health for a Gateway load balancer. Use a rule of a Standard one.")
 	case !rule.HasProbe:
-		return []Problem{{Text: "The load balancing rule has no probe, so it reports no health. Give it one.", Missing: true}}
+		found.Addf(finding.Missing, at, title, "The load balancing rule has no probe, so it reports no health. Give it one.")
 	}
-	return nil
+	return found
 }
 
 // CheckMembers returns everything that keeps members from being marked and, if due, rebuilt.
-func CheckMembers(desired Desired, existing Existing, rule Rule) []Problem {
-	var problems []Problem
+func CheckMembers(desired Desired, existing Existing, rule Rule) (found finding.List) {
 	for _, member := range desired.Members {
-		if _, ok := existing.Machines[Key(member.ID)]; !ok && member.ID != "" {
-			problems = append(problems, Problem{Member: member.Name, Text: fmt.Sprintf("The virtual machine %s does not exist.", member.ID), Missing: true})
+		if !existing.Has(member) && member.ID != "" {
+			found = append(found, member.refusal(finding.Missing, "does not exist: %s.", member.ID)...)
 		}
 	}
 	members := statuses(desired, existing, existing.Journal())
-	rolling := slices.ContainsFunc(members, func(s status) bool { return s.due || s.Phase == Reimaged || s.Phase == Unproven })
+	needsHealth := slices.ContainsFunc(members, func(s status) bool {
+		return s.due || s.Revision == desired.Revision && (s.Phase == Reimaged || s.Phase == Unproven)
+	})
+	ifDue := finding.Conflict
+	if desired.Revision == "" {
+		ifDue = finding.Missing // the revision may turn out to be the same one
+	}
+	inPool := func(nic string) bool { return slices.Contains(rule.NICs, Key(nic)) }
 	for _, s := range members {
-		refuse := func(missing bool, text string) {
-			problems = append(problems, Problem{Member: s.Name, Text: s.Name + " " + text, Missing: missing})
-		}
 		if s.machine.Disk.ID == "" {
-			refuse(false, "has an ephemeral or unmanaged OS disk, which cannot hold the tags that record progress. Use a managed OS disk.")
+			found = append(found, s.refusal(finding.Conflict, "has an ephemeral or unmanaged OS disk, "+
+				"which cannot hold the tags that record progress. Use a managed OS disk.")...)
 		}
 		if n := otherTags(s.machine.Disk); n > maxTags-ownTags {
-			refuse(false, fmt.Sprintf("has %d tags on its OS disk. Azure allows %d and a rollout needs %d: remove some.", n, maxTags, ownTags))
+			found = append(found, s.refusal(finding.Conflict,
+				"has %d tags on its OS disk. Azure allows %d and a rollout needs %d: remove some.", n, maxTags, ownTags)...)
 		}
 		if s.due && !s.machine.FromImage {
-			refuse(false, "was made by attaching a disk, so it has no image to be rebuilt from. Take it out of the rollout.")
+			found = append(found, s.refusal(ifDue,
+				"was made by attaching a disk, so it has no image to be rebuilt from. Take it out of the rollout.")...)
 		}
 		if s.due && s.machine.DeletesDisk && len(desired.Members) == 1 {
-			refuse(false, noWitness)
+			found = append(found, s.refusal(ifDue, noWitness)...)
 		}
 		// Such a member would look down until the timeout and, if due, be wiped first.
-		if rolling && rule.Exists && !slices.ContainsFunc(s.machine.NICs, func(nic string) bool { return slices.Contains(rule.NICs, Key(nic)) }) {
-			refuse(true, "has no NIC in the backend pool of the health rule, so its health cannot be read. Add its NIC to that pool.")
+		if needsHealth && rule.Exists && !slices.ContainsFunc(s.machine.NICs, inPool) {
+			found = append(found, s.refusal(finding.Missing, "has no NIC in the backend pool of the health rule, "+
+				"so its health cannot be read. Add its NIC to that pool.")...)
 		}
 	}
-	return problems
+	return found
 }
 
-func otherTags(d Disk) int {
-	n := 0
+func otherTags(d Disk) (n int) {
 	for name := range d.Tags {
 		if !strings.HasPrefix(name, tagPrefix) {
 			n++
@@ -93,27 +104,41 @@ func otherTags(d Disk) int {
 	return n
 }
 
-// CheckCreate compares the marks that a new rollout finds with its revision. It returns the members
+// CheckCreate compares the marks that a new rollout finds with its revision. It names the members
 // that hold that revision already, and refuses those that hold another or are being rebuilt: to
 // adopt them would pass over a rebuild, and a create never makes one.
-func CheckCreate(desired Desired, existing Existing) (identical []string, problems []Problem) {
+func CheckCreate(desired Desired, existing Existing) (found finding.List) {
+	var identical []string
 	journal := existing.Journal()
 	for _, member := range desired.Members {
 		m := existing.Machines[Key(member.ID)]
 		owner := journal.Owner(m)
-		p := journal.Progress(owner, Baseline{}, m)
-		const advice = "If this resource is being replaced or is tainted, update it in place instead; if it was renamed, add a moved block; if its state was lost, import it."
-		switch {
+		switch p := journal.Progress(owner, m); {
 		case owner == "":
 		case p.Unfinished:
-			problems = append(problems, Problem{Member: member.Name, Text: fmt.Sprintf("%s has an unfinished rebuild. %s", member.Name, advice)})
+			found = append(found, member.refusal(finding.Conflict, "has an unfinished rebuild. %s", createAdvice)...)
 		case p.Revision != desired.Revision:
-			problems = append(problems, Problem{Member: member.Name, Text: fmt.Sprintf(
-				"%s is at revision %q, not %q, and creating a rollout never rebuilds. %s Or create it with revision %q, and change that afterwards.",
-				member.Name, p.Revision, desired.Revision, advice, p.Revision)})
+			found = append(found, member.refusal(finding.Conflict, "is at revision %q, not %q, and creating a rollout "+
+				"never rebuilds. %s Or create it with revision %[1]q, and change that afterwards.",
+				p.Revision, desired.Revision, createAdvice)...)
 		default:
 			identical = append(identical, member.Name)
 		}
 	}
-	return identical, problems
+	if len(identical) > 0 {
+		found.Addf(finding.Notice, nil, "Adopting the members "+finding.Names(identical),
+			"They are marked with revision %q already, and are not rebuilt.", desired.Revision)
+	}
+	return found
+}
+
+// AdviseOnUnproven says how to get on from a stop that another apply alone may not cure.
+func AdviseOnUnproven(desired Desired, existing Existing) (found finding.List) {
+	for _, s := range statuses(desired, existing, existing.Journal()) {
+		if s.Phase == Unproven && s.Revision == desired.Revision {
+			found.Addf(finding.Notice, nil, s.Resource().Label()+" was rebuilt and has not passed",
+				"The next apply waits for it again, and does not wipe it. To rebuild it, set a new revision.")
+		}
+	}
+	return found
 }

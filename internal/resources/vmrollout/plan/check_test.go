@@ -2,15 +2,16 @@ package plan
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
-func describe(problems []Problem) string {
+func describe(problems finding.List) string {
 	var lines []string
 	for _, p := range problems {
-		lines = append(lines, fmt.Sprintf("%s missing=%v: %s", p.Member, p.Missing, p.Text))
+		lines = append(lines, fmt.Sprintf("missing=%v: %s", p.Kind == finding.Missing, p.Detail))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -22,17 +23,18 @@ func TestCheckMembers(t *testing.T) {
 		want           string
 	}{
 		{"nothing wrong", "2", func(*world, *guest) {}, ""},
-		{"no machine", "1", func(w *world, _ *guest) { clear(w.guests) }, "a missing=true: The virtual machine"},
-		{"no managed disk", "1", func(_ *world, g *guest) { g.diskID = "" }, "a missing=false: a has an ephemeral"},
-		{"no image", "2", func(_ *world, g *guest) { g.FromImage = false }, "a missing=false: a was made by attaching"},
-		{"no witness", "2", func(_ *world, g *guest) { g.DeletesDisk = true }, "a missing=false: a is the only member"},
-		{"not in the pool", "2", func(_ *world, g *guest) { g.NICs = []string{"other"} }, "a missing=true: a has no NIC"},
+		{"no machine", "1", func(w *world, _ *guest) { clear(w.guests) }, "missing=true: Member a does not exist"},
+		{"no managed disk", "1", func(_ *world, g *guest) { g.diskID = "" }, "missing=false: Member a has an ephemeral"},
+		{"no image", "2", func(_ *world, g *guest) { g.FromImage = false }, "missing=false: Member a was made by attaching"},
+		{"no witness", "2", func(_ *world, g *guest) { g.DeletesDisk = true }, "missing=false: Member a is the only member"},
+		{"not in the pool", "2", func(_ *world, g *guest) { g.NICs = []string{"other"} },
+			"missing=true: Member a has no NIC"},
 		{"not in the pool, and not due", "1", func(_ *world, g *guest) { g.NICs = []string{"other"} }, ""},
 		{"no room for tags", "1", func(w *world, g *guest) {
 			for i := range 47 {
 				w.disks[g.diskID].Tags[fmt.Sprint(i)] = "x"
 			}
-		}, "a missing=false: a has 47 tags"},
+		}, "missing=false: Member a has 47 tags"},
 	}
 	for _, test := range tests {
 		w := newWorld("a")
@@ -51,7 +53,7 @@ func TestCheckRule(t *testing.T) {
 		"missing=true: The load balancing rule has no probe":   {Exists: true},
 		"missing=false: Azure reports no health for a Gateway": {Exists: true, HasProbe: true, Gateway: true},
 	} {
-		if got := describe(CheckRule(rule)); !strings.Contains(got, want) {
+		if got := describe(CheckRule(rule, "rg/lb/rule")); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -61,18 +63,18 @@ func TestCheckCreate(t *testing.T) {
 	w := newWorld("a", "b", "c")
 	_ = w.apply("2", untilFirstReimage+5+1) // a has passed, and b is noted
 	w.add("d")
-	identical, problems := CheckCreate(w.plan("2"), w.look())
+	problems := CheckCreate(w.plan("2"), w.look())
 	got := describe(problems)
-	if fmt.Sprint(identical) != "[a]" || len(problems) != 2 ||
+	if len(problems) != 3 || problems[2].Title != "Adopting the members a" ||
 		!strings.Contains(got, "b has an unfinished rebuild") || !strings.Contains(got, `c is at revision "1", not "2"`) {
-		t.Errorf("identical = %v, problems:\n%s", identical, got)
+		t.Errorf("findings:\n%s", got)
 	}
 }
 
 func TestReleaseKeepsOtherOwnersMarks(t *testing.T) {
 	w := newWorld("a", "b")
 	_ = w.apply("2", 2)
-	ids := []string{machineID("a"), machineID("gone")}
+	ids := []Member{{ID: machineID("a")}, {ID: machineID("gone")}}
 	const want = "erase a note from a0\nerase a note from b0\nerase the record from a0"
 	if got := (Plan{Steps: Release(testOwner, "0", w.look(), ids)}).String(); got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -104,16 +106,17 @@ func TestLabel(t *testing.T) {
 }
 
 func FuzzMarks(f *testing.F) {
-	for _, seed := range []string{"2", " a;b ", "ready;1;me;disk;1", strings.Repeat("é", 300)} {
+	for _, seed := range []string{"2", " a;b ", "ready;1;me;disk;1", "unproven;me;disk;1", strings.Repeat("é", 300)} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		const uid = "00000000-0000-0000-0000-000000000000"
-		if r, ok := recordOn(Disk{UID: "disk", Tags: map[string]string{recordTag: text}}); ok && r.String() != text {
+		r, ok := recordOn(Disk{UID: "disk", Tags: map[string]string{recordTag: text}})
+		if ok && !strings.HasSuffix(text, ";"+r.mark.String()) {
 			t.Errorf("read %q as %q", text, r)
 		}
 		label := Label(text)
-		want := record{mark: mark{owner: uid, diskUID: uid, revision: label}, generation: math.MaxInt64, unproven: true}
+		want := record{mark: mark{owner: uid, diskUID: uid, revision: label}, unproven: true}
 		got, ok := recordOn(Disk{UID: uid, Tags: map[string]string{recordTag: want.String()}})
 		if Label(label) != label || len(want.String()) > 256 || label != "" && (!ok || got != want) {
 			t.Errorf("revision %q became %q, and was read back as %q", text, want, got)

@@ -31,10 +31,6 @@ func Label(revision string) string {
 
 // UserData returns base64 text in one spelling: padded, and without line breaks.
 func UserData(text string) (string, error) {
-	tooLong := errors.New("it is over Azure's limit of 64 KiB")
-	if len(text) > 2*maxUserData {
-		return "", tooLong
-	}
 	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.Join(strings.Fields(text), ""), "="))
 	switch {
 	case err != nil:
@@ -42,7 +38,7 @@ func UserData(text string) (string, error) {
 	case len(data) == 0:
 		return "", errors.New("it is empty: leave the member out to leave its user data alone")
 	case len(data) > maxUserData:
-		return "", tooLong
+		return "", errors.New("it is over Azure's limit of 64 KiB")
 	}
 	return base64.StdEncoding.EncodeToString(data), nil
 }

@@ -2,15 +2,14 @@ package plan
 
 import (
 	"maps"
-	"math"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
 const (
 	tagPrefix = "inorder-"
-	// recordTag holds "ready|unproven;generation;owner;disk;revision". On an old disk it holds
+	// recordTag holds "ready|unproven;owner;disk;revision". On an old disk it holds
 	// "replaced;" and the mark of the disk that took its place.
 	recordTag = tagPrefix + "revision"
 	// notePrefix and a machine's instance name a tag that holds "owner;disk;revision".
@@ -43,37 +42,30 @@ func parseMark(value string) (mark, bool) {
 
 type record struct {
 	mark
-	generation int64
 	// unproven is true from the reimage until the member has been healthy for long enough.
 	unproven bool
 }
 
 func (r record) String() string {
-	state := recordReady
 	if r.unproven {
-		state = recordUnproven
+		return recordUnproven + ";" + r.mark.String()
 	}
-	return state + ";" + strconv.FormatInt(r.generation, 10) + ";" + r.mark.String()
+	return recordReady + ";" + r.mark.String()
 }
 
-// outdated reports whether a rollout has completed without this disk, which someone has put back since.
-func (r record) outdated(last Baseline) bool {
-	return r.generation < last.Generation && r.revision != last.Revision
-}
+// recordForm passes over the number that version 0.1.0 wrote before the owner.
+var recordForm = regexp.MustCompile(`^(` + recordReady + `|` + recordUnproven + `);(?:\d+;)?([^;]+);([^;]+);(.+)$`)
 
 func recordOn(d Disk) (record, bool) {
-	state, rest, _ := strings.Cut(d.Tags[recordTag], ";")
-	number, rest, _ := strings.Cut(rest, ";")
-	generation, err := strconv.ParseInt(number, 10, 64)
-	m, ok := parseMark(rest)
-	if err != nil || !ok || m.diskUID != d.UID || state != recordReady && state != recordUnproven {
+	fields := recordForm.FindStringSubmatch(d.Tags[recordTag])
+	if fields == nil || fields[3] != d.UID {
 		return record{}, false
 	}
-	return record{mark: m, generation: generation, unproven: state == recordUnproven}, true
+	return record{mark{owner: fields[2], diskUID: fields[3], revision: fields[4]}, fields[1] == recordUnproven}, true
 }
 
-// replacedBy is the record of an old disk. It no longer names the disk's own revision: an operator
-// who puts the disk back would have it wiped for holding the wrong one.
+// replacedBy is the record of an old disk. It no longer names the disk's own revision, so a disk
+// that an operator puts back is taken to hold the last one that completed.
 func replacedBy(successor mark) string {
 	return recordReplaced + ";" + successor.String()
 }
@@ -82,21 +74,6 @@ func replacedBy(successor mark) string {
 func (d Disk) Revision() string {
 	r, _ := recordOn(d)
 	return r.revision
-}
-
-// Generation returns the generation for a baseline at revision: the one after every member's record,
-// or less if that would outdate a member that holds another revision. It follows from the cloud, so
-// an import and the state that it replaces agree.
-func (e Existing) Generation(memberIDs []string, revision string) int64 {
-	next, limit := int64(0), int64(math.MaxInt64)
-	for _, id := range memberIDs {
-		if r, ok := recordOn(e.Machines[Key(id)].Disk); ok {
-			if next = max(next, r.generation+1); r.revision != revision {
-				limit = min(limit, r.generation)
-			}
-		}
-	}
-	return min(next, limit)
 }
 
 // note is one copy of a note, with the disk that it is written on.
@@ -109,8 +86,7 @@ type note struct {
 // onOwnDisk tells the copy on the disk that is wiped from the copy on a witness.
 func (n note) onOwnDisk() bool { return n.on.UID == n.diskUID }
 
-func notesOn(disks ...Disk) []note {
-	var notes []note
+func notesOn(disks ...Disk) (notes []note) {
 	for _, d := range disks {
 		for _, name := range slices.Sorted(maps.Keys(d.Tags)) {
 			instance, isNote := strings.CutPrefix(name, notePrefix)
@@ -135,9 +111,8 @@ func (d Disk) link() string {
 }
 
 // Links returns the ids of the disks that this one replaced and was replaced by.
-func (d Disk) Links() []string {
+func (d Disk) Links() (ids []string) {
 	subscription, _, _ := strings.Cut(Key(d.ID), "/resourcegroups/")
-	var ids []string
 	for _, tag := range []string{previousTag, nextTag} {
 		if group, name, ok := strings.Cut(d.Tags[tag], "/"); ok {
 			ids = append(ids, "/"+subscription+"/resourceGroups/"+group+"/providers/Microsoft.Compute/disks/"+name)
@@ -147,8 +122,7 @@ func (d Disk) Links() []string {
 }
 
 // OldDisks returns the sorted ids of the disks that rebuilds left behind and nothing uses.
-func (e Existing) OldDisks() []string {
-	old := []string{}
+func (e Existing) OldDisks() (old []string) {
 	for _, d := range e.disks() {
 		if !d.Attached && (d.Tags[nextTag] != "" || slices.ContainsFunc(notesOn(d), note.onOwnDisk)) {
 			old = append(old, d.ID)

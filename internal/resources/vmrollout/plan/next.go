@@ -1,21 +1,17 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
-
-// ErrPlanAgain marks a change in the cloud after which the plan's warning no longer covers a rebuild.
-var ErrPlanAgain = errors.New("plan again")
-
-// ErrTooManyDown marks a group that has more members down than it may have.
-var ErrTooManyDown = errors.New("too many members are down")
 
 // Next returns what to do after the look that the watch has just seen. It obeys these rules:
 //
+//   - Nothing is reimaged for the last revision that completed.
 //   - Only a member that the plan knew to hold another revision is reimaged, and only on the disk
 //     that the plan saw.
 //   - A reimage follows its note, its user data and a reading taken after both.
@@ -25,15 +21,17 @@ func Next(desired Desired, existing Existing, watch *Watch) (Plan, error) {
 	journal := existing.Journal()
 	r := round{desired: desired, journal: journal, watch: watch, members: statuses(desired, existing, journal)}
 	for _, member := range desired.Members {
-		if _, ok := existing.Machines[Key(member.ID)]; !ok {
-			return Plan{}, fmt.Errorf("member %s no longer exists: %w", member.Name, ErrPlanAgain)
+		if !existing.Has(member) {
+			return Plan{}, member.refusal(finding.Conflict, "no longer exists.")
 		}
 	}
 	busy := r.where(func(s status) bool { return s.machine.Busy })
 	if len(busy) > 0 && slices.ContainsFunc(r.members, status.hasWork) {
-		return Plan{Wait: "an operation on " + names(busy) + " to end"}, nil
+		names := Describe(busy, func(s status) string { return s.Name })
+		return Plan{Wait: "an operation on " + strings.Join(names, ", ") + " to end"}, nil
 	}
-	for _, stage := range []func() (Plan, error){r.restore, r.checkConsent, r.record, r.settleDoubts, r.adopt, r.prove, r.rebuild} {
+	stages := []func() (Plan, error){r.restore, r.checkConsent, r.record, r.settleDoubts, r.adopt, r.prove, r.rebuild}
+	for _, stage := range stages {
 		if plan, err := stage(); err != nil || !plan.Done() {
 			return plan, err
 		}
@@ -60,32 +58,34 @@ func (r round) restore() (Plan, error) {
 		lost := maps.Clone(r.watch.marks[Key(d.ID)])
 		maps.DeleteFunc(lost, func(name, _ string) bool { return d.Tags[name] != "" })
 		if len(lost) > 0 {
-			steps = append(steps, Step{Action: SetTags, Target: d.ID, Tags: lost, Text: "put back the marks on " + baseName(d.ID)})
+			steps = append(steps, Step{
+				Action: SetTags, Target: d.ID, Tags: lost, Text: "put back the marks on " + baseName(d.ID),
+			})
 		}
 	}
 	return Plan{Steps: steps}, nil
 }
 
 func (r round) checkConsent() (Plan, error) {
-	for _, s := range r.where(func(s status) bool { return s.due }) {
+	for _, s := range r.where(status.isDue) {
 		disk, pinned := s.machine.Disk.UID, r.watch.members[s.Name].disk
 		// A reimage that was under way at plan time explains one new disk.
 		swapped := s.known.DiskUID != "" && s.known.DiskUID != disk && s.known.Heading == ""
 		switch {
-		case !s.known.Threatens(r.desired.Revision):
-			return Plan{}, fmt.Errorf("member %s has moved to revision %q since the plan, which did not show its rebuild: %w", s.Name, s.Revision, ErrPlanAgain)
+		case !r.desired.Threatens(s.Member):
+			return Plan{}, s.refusal(finding.Conflict,
+				"has moved to revision %q since the plan, which did not show its rebuild.", s.Revision)
 		case swapped || pinned != "" && pinned != disk:
-			return Plan{}, fmt.Errorf("member %s has another OS disk than the plan saw, %s: %w", s.Name, baseName(s.machine.Disk.ID), ErrPlanAgain)
+			return Plan{}, s.refusal(finding.Conflict, "has another OS disk than the plan saw, %s.", baseName(s.machine.Disk.ID))
 		case s.machine.DeletesDisk && s.known.DiskUID != "" && !s.known.DeletesDisk:
-			return Plan{}, fmt.Errorf("the deleteOption of the OS disk of %s has become Delete since the plan: %w", s.Name, ErrPlanAgain)
+			return Plan{}, s.refusal(finding.Conflict, "has an OS disk whose deleteOption has become Delete since the plan.")
 		}
 	}
 	return Plan{}, nil
 }
 
 // record turns the notes of finished reimages into records, and erases notes that have served.
-func (r round) record() (Plan, error) {
-	var plan Plan
+func (r round) record() (plan Plan, _ error) {
 	for _, s := range r.members {
 		old, kept := r.journal.oldDisk(r.desired.Owner, s.machine)
 		if s.Phase == Reimaged {
@@ -98,7 +98,8 @@ func (r round) record() (Plan, error) {
 		if link := s.machine.Disk.link(); kept && old.Tags[nextTag] != link {
 			successor := mark{owner: r.desired.Owner, diskUID: s.machine.Disk.UID, revision: s.Revision}
 			plan.Steps = append(plan.Steps, Step{
-				Action: SetTags, Member: s.Name, Target: old.ID, Tags: map[string]string{nextTag: link, recordTag: replacedBy(successor)},
+				Action: SetTags, Member: s.Name, Target: old.ID,
+				Tags: map[string]string{nextTag: link, recordTag: replacedBy(successor)},
 				Text: "link the old disk of " + s.Name + " to the new",
 			})
 		}
@@ -114,16 +115,17 @@ func (r round) record() (Plan, error) {
 // settleDoubts holds everything until each noted member has been idle on its old disk for long
 // enough to show that no reimage is coming. It then withdraws the notes that no longer apply.
 func (r round) settleDoubts() (Plan, error) {
-	noted := r.where(func(s status) bool { return s.Phase == Noted })
+	noted := r.where(status.isNoted)
 	for _, s := range noted {
 		switch seen := r.watch.members[s.Name]; {
 		case seen.delivery == Unsent:
 		case !seen.quiet.settled(r.watch.timing):
-			return Plan{Wait: "a reimage of " + s.Name + " that may have been sent to show"}, nil
+			return Plan{Wait: "a sign of whether the reimage of " + s.Name + " has started"}, nil
 		case seen.delivery == Completed:
 			return Plan{}, fmt.Errorf("the reimage of %s was reported to have succeeded, but it has the same OS disk", s.Name)
 		case seen.delivery == InDoubt && s.machine.Failed && !seen.failedBefore:
-			return Plan{}, fmt.Errorf("the reply to the reimage of %s was lost, and its provisioning state is now Failed", s.Name)
+			return Plan{}, fmt.Errorf("the reply to the reimage of %s was lost, and its provisioning state is now Failed",
+				s.Name)
 		}
 	}
 	return r.withdraw(filter(noted, func(s status) bool { return !s.due || s.Heading != r.desired.Revision })), nil
@@ -135,20 +137,24 @@ func (r round) withdraw(members []status) Plan {
 	})}
 }
 
-// adopt brings the members that keep their disks up to date.
+// adopt gives the members that keep their disks a record and their user data.
 func (r round) adopt() (Plan, error) {
 	var steps []Step
 	for _, s := range r.where(func(s status) bool { return !s.due }) {
-		if s.Phase == Unmarked || s.Revision != r.desired.Revision {
-			steps = append(steps, recordStep(r.desired, s, r.desired.Revision, s.Phase == Unproven, "adopt"))
+		revision := s.Revision
+		if s.fresh {
+			revision = r.desired.Revision
+		}
+		if s.Phase == Unmarked || s.Revision != revision {
+			steps = append(steps, recordStep(r.desired, s, revision, s.Phase == Unproven, "adopt"))
 		}
 		steps = append(steps, userDataStep(s)...)
 	}
 	return Plan{Steps: steps}, nil
 }
 
-// prove waits for rebuilt members. One that is due again is not waited for: the new revision may be
-// the repair.
+// prove waits for rebuilt members. One at another revision is not waited for: that may be the
+// revision that broke it.
 func (r round) prove() (Plan, error) {
 	var steps []Step
 	for _, s := range r.members {
@@ -156,10 +162,10 @@ func (r round) prove() (Plan, error) {
 			steps = append(steps, recordStep(r.desired, s, s.Revision, false, "pass"))
 		}
 	}
-	waiting := r.where(func(s status) bool { return s.Phase == Unproven && !s.due })
+	waiting := r.where(func(s status) bool { return s.Phase == Unproven && s.Revision == r.desired.Revision })
 	switch {
 	case len(steps) > 0:
-		more := len(waiting) > len(steps) || slices.ContainsFunc(r.members, func(s status) bool { return s.due })
+		more := len(waiting) > len(steps) || slices.ContainsFunc(r.members, status.isDue)
 		return Plan{Steps: steps, ReadHealth: more}, nil
 	case len(waiting) == 0:
 		return Plan{}, nil
@@ -173,27 +179,19 @@ func (r round) where(keep func(status) bool) []status {
 }
 
 func filter(members []status, keep func(status) bool) []status {
-	var kept []status
-	for _, s := range members {
-		if keep(s) {
-			kept = append(kept, s)
-		}
-	}
-	return kept
+	return slices.DeleteFunc(slices.Clone(members), func(s status) bool { return !keep(s) })
 }
 
-func names(members []status) string {
-	all := make([]string, len(members))
-	for i, s := range members {
-		all[i] = s.Name
+// Describe returns a text for each member.
+func Describe[M any](members []M, text func(M) string) (texts []string) {
+	for _, member := range members {
+		texts = append(texts, text(member))
 	}
-	return strings.Join(all, ", ")
+	return texts
 }
 
 func (r round) reasons(members []status) string {
-	all := make([]string, len(members))
-	for i, s := range members {
-		all[i] = fmt.Sprintf("%s (%s)", s.Name, r.watch.reading.Reason(s.machine))
-	}
-	return strings.Join(all, ", ")
+	return strings.Join(Describe(members, func(s status) string {
+		return fmt.Sprintf("%s (%s)", s.Name, r.watch.reading.Reason(s.machine))
+	}), ", ")
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 func TestStoryOfARollout(t *testing.T) {
@@ -75,38 +77,45 @@ func TestWhoIsRebuilt(t *testing.T) {
 		{name: "one down goes first", before: func(w *world) { w.guests["c"].down = true }, revision: "2",
 			want: "reimage c, with 2 of 3 healthy; reimage a, with 3 of 3 healthy; reimage b, with 3 of 3 healthy"},
 		{name: "two down", before: func(w *world) { w.guests["a"].down, w.guests["c"].down = true, true }, revision: "2",
-			err: "too many members are down: a (Down_Probe_TcpProbeTimeout), c (Down_Probe_TcpProbeTimeout), and max_unavailable is 1"},
+			err: "down: a (Down_Probe_TcpProbeTimeout), c (Down_Probe_TcpProbeTimeout): max_unavailable is 1"},
 		{name: "one never recovers", before: func(w *world) { w.broken = "2" }, revision: "2",
 			want: "reimage a, with 3 of 3 healthy", err: "timed out waiting for a (Down_Probe_TcpProbeTimeout)"},
-		{name: "one never recovers behind old readings", before: func(w *world) { w.broken, w.stale = "2", settleTicks }, revision: "2",
-			want: "reimage a, with 3 of 3 healthy", err: "timed out"},
-		{name: "a failure holds back the rest even with room to spare", before: func(w *world) { breakFirst(w); w.limit = 2 }, revision: "2", err: "timed out"},
+		{name: "one never recovers behind old readings", before: func(w *world) { w.broken, w.stale = "2", settleTicks },
+			revision: "2",
+			want:     "reimage a, with 3 of 3 healthy", err: "timed out"},
+		{name: "a failure holds back the rest even with room to spare",
+			before: func(w *world) { breakFirst(w); w.limit = 2 }, revision: "2", err: "timed out"},
 		{name: "a boot that no reading sees", before: func(w *world) { w.boot = 0 }, revision: "2", want: all},
-		{name: "a revert rebuilds only what had moved", before: breakFirst, revision: "1", want: "reimage a, with 2 of 3 healthy"},
-		{name: "a revert during a reimage that does not show yet", before: func(w *world) { w.hidden = 5; interrupt(w) }, revision: "1",
-			want: "reimage a, with 2 of 3 healthy"},
-		{name: "a revert before the reimage", before: func(w *world) { _ = w.apply("2", untilFirstReimage-1) }, revision: "1"},
+		{name: "a revert rebuilds nothing, and does not wait for what had moved", before: breakFirst, revision: "1"},
+		{name: "a revert during a reimage that does not show yet", before: func(w *world) { w.hidden = 5; interrupt(w) },
+			revision: "1"},
+		{name: "a revert before the reimage", before: func(w *world) { _ = w.apply("2", untilFirstReimage-1) },
+			revision: "1"},
 		{name: "a third revision repairs the broken one first", before: breakFirst, revision: "3",
 			want: "reimage a, with 2 of 3 healthy; reimage b, with 3 of 3 healthy; reimage c, with 3 of 3 healthy"},
-		{name: "a resume after Azure deleted the noted disk", before: func(w *world) { w.guests["a"].DeletesDisk = true; interrupt(w) }, revision: "2",
+		{name: "a resume after Azure deleted the noted disk",
+			before: func(w *world) { w.guests["a"].DeletesDisk = true; interrupt(w) }, revision: "2",
 			want: "reimage b, with 3 of 3 healthy; reimage c, with 3 of 3 healthy"},
 		{name: "a new member, still booting", before: func(w *world) { w.add("d"); w.guests["d"].boot = 5 }, revision: "2",
 			want: strings.ReplaceAll(all, "3 of 3", "4 of 4")},
 		{name: "lost tags", before: func(w *world) { clear(w.disks[diskID("a0")].Tags) }, revision: "1"},
-		{name: "lost tags and a new revision", before: func(w *world) { clear(w.disks[diskID("a0")].Tags) }, revision: "2", want: all},
+		{name: "lost tags and a new revision", before: func(w *world) { clear(w.disks[diskID("a0")].Tags) }, revision: "2",
+			want: all},
 		{name: "tags lost after a kill", revision: "2", want: lastTwo,
 			before: func(w *world) { _ = w.apply("2", untilFirstReimage+5); clear(w.disks[diskID("a1")].Tags) }},
-		{name: "an old disk put back", revision: "2", before: func(w *world) { _ = w.apply("2", -1); w.guests["a"].diskID = diskID("a0") }},
+		{name: "an old disk put back", revision: "2",
+			before: func(w *world) { _ = w.apply("2", -1); w.guests["a"].diskID = diskID("a0") }},
 		{name: "a machine created anew", before: func(w *world) { w.add("b") }, revision: "1"},
 		{name: "another rollout's record", revision: "1", before: func(w *world) {
 			d := w.disks[diskID("a0")]
-			d.Tags[recordTag] = "ready;1;other;" + d.UID + ";7"
+			d.Tags[recordTag] = "ready;other;" + d.UID + ";7"
 		}},
 		{name: "another rollout's record of the new revision", revision: "2", want: lastTwo, before: func(w *world) {
 			d := w.disks[diskID("a0")]
 			d.Tags[recordTag] = "ready;1;other;" + d.UID + ";2"
 		}},
-		{name: "a record copied from another disk", revision: "1", before: func(w *world) { w.disks[diskID("a0")].Tags[recordTag] = "ready;1;me;backup;0" }},
+		{name: "a record copied from another disk", revision: "1",
+			before: func(w *world) { w.disks[diskID("a0")].Tags[recordTag] = "ready;1;me;backup;0" }},
 		{name: "two at a time", before: func(w *world) { w.limit = 2 }, revision: "2", want: all},
 	}
 	for _, test := range tests {
@@ -133,7 +142,6 @@ func TestChangesAfterThePlan(t *testing.T) {
 		change         func(*world)
 		err            string
 	}{
-		{"another apply", "1", func(w *world) { _ = w.apply("2", -1) }, `a has moved to revision "2"`},
 		{"a restored disk", "2", func(w *world) { w.newDisk(w.guests["c"]) }, "c has another OS disk"},
 		{"a disk that Azure would now delete", "2", func(w *world) { w.guests["c"].DeletesDisk = true }, "has become Delete"},
 		{"a deleted machine", "2", func(w *world) { delete(w.guests, "c") }, "c no longer exists"},
@@ -144,10 +152,22 @@ func TestChangesAfterThePlan(t *testing.T) {
 			desired := w.plan(test.revision)
 			test.change(w)
 			w.story = nil
-			if err := w.run(desired, -1); !errors.Is(err, ErrPlanAgain) || !strings.Contains(err.Error(), test.err) || len(w.story) > 0 {
+			err := w.run(desired, -1)
+			if _, refused := errors.AsType[finding.List](err); !refused || !strings.Contains(err.Error(), test.err) ||
+				len(w.story) > 0 {
 				t.Errorf("error = %v after %q, want %q before any step", err, w.story, test.err)
 			}
 		})
+	}
+}
+
+func TestAMemberThatMovesAfterThePlanIsNotRebuilt(t *testing.T) {
+	w := newWorld("a", "b", "c")
+	_ = w.apply("2", untilFirstReimage+5) // a has passed, so the plan does not name it
+	desired := w.plan("2")
+	_ = w.apply("3", untilFirstReimage+5)
+	if err := w.run(desired, -1); !strings.Contains(fmt.Sprint(err), `a has moved to revision "3"`) {
+		t.Errorf("builds = %s, error = %v", w.builds(), err)
 	}
 }
 
@@ -219,7 +239,8 @@ func TestProof(t *testing.T) {
 		{"an empty answer dates nothing", []string{"no reading", Healthy, Healthy, Healthy}, false},
 		{"with a break", []string{down, Healthy, Healthy, "Up_Probe_ApproachingUnhealthyThreshold", Healthy, Healthy}, false},
 		{"forced up", []string{down, "Up_Admin", "Up_Admin", "Up_Admin"}, false},
-		{"up because all are down", []string{down, "Up_Probe_AllDownIsUp", "Up_Probe_AllDownIsUp", "Up_Probe_AllDownIsUp"}, false},
+		{"up because all are down", []string{down, "Up_Probe_AllDownIsUp", "Up_Probe_AllDownIsUp", "Up_Probe_AllDownIsUp"},
+			false},
 	}
 	for _, test := range tests {
 		var p proof
@@ -263,14 +284,16 @@ func TestRandomRolloutsKeepTheRules(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld([]string{"a", "b", "c", "d", "e"}[:2+rng.IntN(4)]...)
 		w.limit, w.inherit = 1+rng.IntN(3), rng.IntN(2) == 0
-		w.stale, w.boot, w.hidden, w.running = rng.IntN(settleTicks), rng.IntN(4), rng.IntN(settleTicks-1), rng.IntN(3)
+		w.stale, w.boot = rng.IntN(settleTicks), rng.IntN(4)
+		w.hidden, w.running = rng.IntN(settleTicks-1), rng.IntN(3)
 		w.lose = func() (bool, bool) { return rng.IntN(8) == 0, rng.IntN(8) == 0 }
 		for _, name := range w.names() {
 			w.guests[name].DeletesDisk = rng.IntN(2) == 0
 		}
 		w.guests["b"].down = rng.IntN(3) == 0
 		for range rng.IntN(6) {
-			if err := w.apply(fmt.Sprint(1+rng.IntN(3)), rng.IntN(25)); err != nil && !errors.Is(err, errKilled) && !w.guests["b"].down {
+			err := w.apply(fmt.Sprint(1+rng.IntN(3)), rng.IntN(25))
+			if err != nil && !errors.Is(err, errKilled) && !w.guests["b"].down {
 				t.Fatalf("seed %d: %v\n%s", seed, err, strings.Join(w.story, "\n"))
 			}
 			for range rng.IntN(2) * 30 {
@@ -279,6 +302,9 @@ func TestRandomRolloutsKeepTheRules(t *testing.T) {
 		}
 		w.guests["b"].down = false
 		final := fmt.Sprint(1 + rng.IntN(3))
+		if final == w.completed {
+			final = "4"
+		}
 		err := w.apply(final, -1)
 		for _, g := range w.guests {
 			if g.built != final || g.UserData != final || !g.serves() {
@@ -305,7 +331,8 @@ func TestNoDiskThatIsPutBackIsWiped(t *testing.T) {
 		for round := range 1 + rng.IntN(4) {
 			_ = w.apply(fmt.Sprint(1+rng.IntN(3)), rng.IntN(20)) // may be killed
 			w.tick()
-			restored := &Disk{ID: diskID(fmt.Sprint("restored", round)), UID: fmt.Sprint("restored", round), Tags: map[string]string{}}
+			name := fmt.Sprint("restored", round)
+			restored := &Disk{ID: diskID(name), UID: name, Tags: map[string]string{}}
 			shelf = append(shelf, a.diskID)
 			w.disks[restored.ID], a.diskID = restored, restored.ID
 			if err := w.apply(fmt.Sprint(1+rng.IntN(3)), -1); err != nil {
@@ -314,7 +341,7 @@ func TestNoDiskThatIsPutBackIsWiped(t *testing.T) {
 		}
 		before := w.builds()
 		a.diskID = shelf[rng.IntN(len(shelf))]
-		if err := w.apply(w.last.Revision, -1); err != nil || w.builds() != before {
+		if err := w.apply(w.completed, -1); err != nil || w.builds() != before {
 			t.Fatalf("seed %d: %v; builds went from %s to %s", seed, err, before, w.builds())
 		}
 	}

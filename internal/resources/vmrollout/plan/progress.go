@@ -7,7 +7,7 @@ type Phase int
 
 // The phases after Ready are those of a rebuild, in order.
 const (
-	// Unmarked means that the rollout has no mark for the member, or an outdated one.
+	// Unmarked means that the rollout has no mark for the member.
 	Unmarked Phase = iota
 	// Ready means that no rebuild is under way.
 	Ready
@@ -22,12 +22,11 @@ const (
 // Progress is what one owner's marks say about a machine.
 type Progress struct {
 	Phase Phase
-	// Revision is that of the disk in place, or empty if no mark gives it. A disk with an outdated
-	// record is taken to hold the baseline's.
+	// Revision is that of the disk in place, or empty if no mark gives it.
 	Revision string
 	// Heading is the revision in the note of a member that is Noted.
 	Heading string
-	// Unfinished is true if a rebuild is under way or has left a note behind, or a record is outdated.
+	// Unfinished is true if a rebuild is under way or has left a note behind.
 	Unfinished bool
 }
 
@@ -60,13 +59,11 @@ func (j Journal) Owner(m Machine) string {
 }
 
 // Progress reads owner's marks for a machine.
-func (j Journal) Progress(owner string, last Baseline, m Machine) Progress {
-	var p Progress
+func (j Journal) Progress(owner string, m Machine) (p Progress) {
 	r, recorded := recordOn(m.Disk)
-	switch recorded = recorded && r.owner == owner; {
+	recorded = recorded && r.owner == owner
+	switch {
 	case !recorded:
-	case r.outdated(last):
-		p = Progress{Revision: last.Revision, Unfinished: true}
 	case r.unproven:
 		p = Progress{Phase: Unproven, Revision: r.revision, Unfinished: true}
 	default:
@@ -88,8 +85,8 @@ func (j Journal) Progress(owner string, last Baseline, m Machine) Progress {
 }
 
 // Refresh returns what is known of a machine now. Where marks are silent the member keeps its prior
-// revision, unless someone else has given it another disk or created it anew. It then takes the
-// rollout's last complete one, so that only a change of revision can wipe that disk.
+// revision, unless someone else has given it another disk: that is taken to hold the last revision
+// that completed. A machine that was created anew has none, which makes it a new member.
 func Refresh(prior Known, completed string, m Machine, p Progress) Known {
 	known := Known{
 		Revision: p.Revision, Heading: p.Heading,
@@ -97,8 +94,8 @@ func Refresh(prior Known, completed string, m Machine, p Progress) Known {
 		Assumed: p.Revision == "" && m.Disk.Revision() == "",
 	}
 	switch {
-	case known.Revision != "" || prior.Revision == "":
-	case prior.describes(m) && (prior.DiskUID == "" || prior.DiskUID == m.Disk.UID):
+	case known.Revision != "" || !prior.describes(m):
+	case prior.DiskUID == "" || prior.DiskUID == m.Disk.UID:
 		known.Revision = prior.Revision
 	default:
 		known.Revision = completed
@@ -112,19 +109,23 @@ type status struct {
 	Progress
 	machine Machine
 	known   Known
-	// fresh members are new to the rollout, and due ones hold another revision. None is both.
+	// fresh members are new to the rollout, and due ones are to be rebuilt. None is both.
 	fresh, due bool
 }
 
+func (s status) isDue() bool   { return s.due }
+func (s status) isNoted() bool { return s.Phase == Noted }
+
 // statuses leaves out members that do not exist.
-func statuses(desired Desired, existing Existing, journal Journal) []status {
-	all := make([]status, 0, len(desired.Members))
+func statuses(desired Desired, existing Existing, journal Journal) (all []status) {
 	for _, member := range desired.Members {
 		m, ok := existing.Machines[Key(member.ID)]
 		if !ok {
 			continue
 		}
-		s := status{Member: member, Progress: journal.Progress(desired.Owner, desired.Last, m), machine: m, known: desired.Known[Key(member.ID)]}
+		s := status{
+			Member: member, Progress: journal.Progress(desired.Owner, m), machine: m, known: desired.Known[Key(m.ID)],
+		}
 		s.fresh = !s.known.describes(m)
 		if r, ok := recordOn(m.Disk); ok && s.Phase == Unmarked && !r.unproven && r.revision == desired.Revision {
 			// Another rollout's record can spare a disk, though it can never condemn one.
@@ -133,8 +134,9 @@ func statuses(desired Desired, existing Existing, journal Journal) []status {
 		if !s.fresh && s.Revision == "" {
 			s.Revision = s.known.Revision
 		}
-		s.due = !s.fresh && s.Revision != desired.Revision
-		if s.due && s.Phase == Unmarked && journal.built(mark{owner: desired.Owner, diskUID: m.Disk.UID, revision: desired.Revision}) {
+		s.due = desired.Rolls() && !s.fresh && s.Revision != desired.Revision
+		wanted := mark{owner: desired.Owner, diskUID: m.Disk.UID, revision: desired.Revision}
+		if s.due && s.Phase == Unmarked && journal.built(wanted) {
 			s.Phase, s.Revision, s.due = Reimaged, desired.Revision, false
 		}
 		all = append(all, s)

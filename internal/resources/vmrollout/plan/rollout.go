@@ -14,47 +14,43 @@
 // Old and new disks also name each other, so that either leads to the rest, and the old disk's
 // record becomes a spare copy of the new one's.
 //
-// A record also holds the generation in which it was written, and each rollout that completes starts
-// the next. So a disk that was out of its machine at the time is not taken for a rollout cut short.
-//
-// A missing mark is never a reason to rebuild. A member is rebuilt only if the plan knew it, and
-// knew it to be at or heading for another revision.
+// A member is rebuilt only while the desired revision differs from the last one that completed, and
+// only if the plan knew it to be at or heading for another. A missing mark is never a reason. Nor is
+// a record of another revision on its own: it may be on a disk that an operator has put back.
 package plan
 
 import (
 	"slices"
 	"strings"
+
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 )
+
+// VMType is the resource type of a virtual machine, for cloudid.ParseAzure.
+const VMType = "Microsoft.Compute/virtualMachines"
 
 // Desired is a rollout's configuration, with what its plan knew.
 type Desired struct {
 	// Owner tells this rollout's marks from those of any other.
 	Owner string
-	// Revision is in the form that Label returns.
-	Revision       string
+	// Revision is in the form that Label returns, or empty in a plan that does not know it yet.
+	Revision string
+	// Completed is the last revision that was applied in full, or empty if none is on record.
+	Completed      string
 	MaxUnavailable int
-	Last           Baseline
 	// Members are in the order in which healthy ones are rebuilt.
 	Members []Member
 	// Known holds the members that the plan knew, by Key. Any other member is new.
 	Known map[string]Known
 }
 
-// Baseline is where the last complete rollout left every member. Under the zero value, no record is
-// outdated.
-type Baseline struct {
-	Revision string
-	// Generation goes into the records that are written from then on.
-	Generation int64
-}
+// Rolls reports whether any disk may be wiped.
+func (d Desired) Rolls() bool { return d.Completed != "" && d.Completed != d.Revision }
 
-// Completed returns the baseline once every member holds the desired revision.
-func (d Desired) Completed(existing Existing) Baseline {
-	ids := make([]string, len(d.Members))
-	for i, member := range d.Members {
-		ids[i] = member.ID
-	}
-	return Baseline{Revision: d.Revision, Generation: max(d.Last.Generation, existing.Generation(ids, d.Revision))}
+// Threatens reports whether the apply may rebuild a member.
+func (d Desired) Threatens(member Member) bool {
+	k := d.Known[Key(member.ID)]
+	return d.Rolls() && k.Revision != "" && (k.Revision != d.Revision || k.Heading != "" && k.Heading != d.Revision)
 }
 
 // Member is one configured machine.
@@ -64,6 +60,12 @@ type Member struct {
 	ID string
 	// UserData is in the form that UserData returns, or empty to leave the machine's alone.
 	UserData string
+}
+
+// Resource returns the member's id, parsed. It is the zero value while that is unknown.
+func (m Member) Resource() cloudid.Azure {
+	id, _ := cloudid.ParseAzure(m.ID, VMType)
+	return id
 }
 
 // Known is what a refresh saw of a member. Only Revision is certain to be there.
@@ -117,15 +119,13 @@ func Key(id string) string {
 	return strings.ToLower(strings.Trim(id, "/ \t\r\n"))
 }
 
-// Threatens reports whether applying revision may rebuild the member.
-func (k Known) Threatens(revision string) bool {
-	return k.Revision != "" && (k.Revision != revision || k.Heading != "" && k.Heading != revision)
-}
-
 // describes reports whether the plan knew this very machine.
 func (k Known) describes(m Machine) bool {
 	return k.Revision != "" && (k.Instance == "" || k.Instance == m.Instance)
 }
+
+// Has reports whether the member's machine exists.
+func (e Existing) Has(member Member) bool { return e.Machines[Key(member.ID)].ID != "" }
 
 // disks returns the OS disks and the former ones, in a fixed order.
 func (e Existing) disks() []Disk {

@@ -49,27 +49,8 @@ func (p Plan) Done() bool {
 	return len(p.Steps) == 0 && p.Wait == "" && !p.ReadHealth
 }
 
-func (p Plan) String() string {
-	var lines []string
-	for _, step := range p.Steps {
-		lines = append(lines, step.Text)
-	}
-	switch {
-	case p.Wait != "":
-		lines = append(lines, "wait for "+p.Wait)
-	case p.Done():
-		lines = append(lines, "done")
-	case len(lines) == 0:
-		lines = append(lines, "read health")
-	}
-	return strings.Join(lines, "\n")
-}
-
 func recordStep(desired Desired, s status, revision string, unproven bool, verb string) Step {
-	r := record{
-		mark:       mark{owner: desired.Owner, diskUID: s.machine.Disk.UID, revision: revision},
-		generation: desired.Last.Generation, unproven: unproven,
-	}
+	r := record{mark: mark{owner: desired.Owner, diskUID: s.machine.Disk.UID, revision: revision}, unproven: unproven}
 	return Step{
 		Action: SetTags, Member: s.Name, Target: s.machine.Disk.ID,
 		Tags: map[string]string{recordTag: r.String()},
@@ -81,7 +62,10 @@ func userDataStep(s status) []Step {
 	if s.UserData == "" || s.UserData == s.machine.UserData {
 		return nil
 	}
-	return []Step{{Action: SetUserData, Member: s.Name, Target: s.machine.ID, UserData: s.UserData, Text: "set the user data of " + s.Name}}
+	return []Step{{
+		Action: SetUserData, Member: s.Name, Target: s.machine.ID, UserData: s.UserData,
+		Text: "set the user data of " + s.Name,
+	}}
 }
 
 // noteStep writes a member's note on the disk of holder, unless it is there.
@@ -109,8 +93,7 @@ func (j Journal) oldDisk(owner string, m Machine) (Disk, bool) {
 }
 
 // eraseSteps removes every copy of the owner's notes for which erase returns true.
-func (j Journal) eraseSteps(owner string, erase func(note) bool) []Step {
-	var steps []Step
+func (j Journal) eraseSteps(owner string, erase func(note) bool) (steps []Step) {
 	for _, n := range j.notes {
 		if n.owner == owner && erase(n) {
 			steps = append(steps, Step{
@@ -129,19 +112,15 @@ func baseName(id string) string {
 
 // Release removes a rollout's marks for machines that leave it: those that it wrote, and records of
 // its revision that it adopted. A machine that another rollout has moved on is left as it is.
-func Release(owner, revision string, existing Existing, machineIDs []string) []Step {
-	var steps []Step
+func Release(owner, revision string, existing Existing, leaving []Member) (steps []Step) {
 	journal := existing.Journal()
-	for _, id := range machineIDs {
-		m, ok := existing.Machines[Key(id)]
-		if !ok {
-			continue
-		}
+	for _, member := range leaving {
+		m := existing.Machines[Key(member.ID)] // no mark names one that is gone
 		steps = append(steps, journal.eraseSteps(owner, func(n note) bool { return n.instance == m.Instance })...)
 		if r, ok := recordOn(m.Disk); ok && (r.owner == owner || r.revision == revision && !r.unproven) {
 			steps = append(steps, Step{
 				Action: RemoveTags, Target: m.Disk.ID,
-				Tags: map[string]string{recordTag: r.String()},
+				Tags: map[string]string{recordTag: m.Disk.Tags[recordTag]},
 				Text: "erase the record from " + baseName(m.Disk.ID),
 			})
 		}

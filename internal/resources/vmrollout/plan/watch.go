@@ -143,7 +143,7 @@ func (w *Watch) See(desired Desired, existing Existing, reading Reading, at Span
 	}
 	for _, s := range statuses(desired, existing, journal) {
 		if r, ok := recordOn(s.machine.Disk); ok && r.owner == desired.Owner {
-			w.remember(s.machine.Disk.ID, map[string]string{recordTag: r.String()})
+			w.remember(s.machine.Disk.ID, map[string]string{recordTag: s.machine.Disk.Tags[recordTag]})
 		}
 		seen := w.members[s.Name]
 		seen.quiet = seen.quiet.after(s.Phase == Noted && !s.machine.Busy, at)

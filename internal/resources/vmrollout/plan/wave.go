@@ -3,18 +3,20 @@ package plan
 import (
 	"fmt"
 	"slices"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // rebuild starts the next wave: the members that are reimaged together. A wave is chosen twice, once
 // to prepare it and once more, on a new reading, to send it. If the two differ it is withdrawn.
-func (r round) rebuild() (Plan, error) {
-	if !slices.ContainsFunc(r.members, func(s status) bool { return s.due }) {
+func (r round) rebuild() (plan Plan, _ error) {
+	if !slices.ContainsFunc(r.members, status.isDue) {
 		return Plan{}, nil
 	}
 	if r.watch.reading == nil {
 		return Plan{ReadHealth: true}, nil
 	}
-	down, prepared := r.where(r.isDown), r.where(func(s status) bool { return s.Phase == Noted })
+	down, prepared := r.where(r.isDown), r.where(status.isNoted)
 	wave, wait, err := r.chooseWave(down)
 	switch {
 	case slices.ContainsFunc(prepared, func(s status) bool { return !s.among(wave) }):
@@ -27,7 +29,6 @@ func (r round) rebuild() (Plan, error) {
 	if steps := r.prepare(wave); len(steps) > 0 {
 		return Plan{Steps: steps, ReadHealth: true}, nil
 	}
-	var plan Plan
 	for _, s := range wave {
 		plan.Steps = append(plan.Steps, Step{
 			Action: Reimage, Member: s.Name, Target: s.machine.ID,
@@ -56,17 +57,22 @@ func (r round) chooseWave(down []status) (wave []status, wait string, err error)
 	limit := r.desired.MaxUnavailable
 	// New members may still be booting, and unproven ones may pass: those are worth a wait.
 	if lost := filter(down, func(s status) bool { return !s.fresh && !r.answers(s) }); len(lost) > limit {
-		return nil, "", fmt.Errorf("%w: %s, and max_unavailable is %d", ErrTooManyDown, r.reasons(lost), limit)
+		return nil, "", finding.List{{
+			Kind: finding.Conflict, Title: "Too many members are down: " + r.reasons(lost),
+			Detail: fmt.Sprintf("max_unavailable is %d, so no further member was rebuilt. "+
+				"Repair those that are down, or raise it.", limit),
+		}}
 	}
 	if len(down) <= limit {
-		if wave = filter(down, func(s status) bool { return s.due }); len(wave) == 0 {
-			wave = r.where(func(s status) bool { return s.due })
+		wave = filter(down, status.isDue)
+		if len(wave) == 0 {
+			wave = r.where(status.isDue)
 			wave = wave[:min(len(wave), limit-len(down))]
 		}
 	}
 	if len(wave) == len(r.members) && slices.ContainsFunc(wave, func(s status) bool { return s.machine.DeletesDisk }) {
 		if len(wave) == 1 {
-			return nil, "", fmt.Errorf("member %s %s", wave[0].Name, noWitness)
+			return nil, "", wave[0].refusal(finding.Conflict, noWitness)
 		}
 		wave = wave[:len(wave)-1] // someone must stay behind as the witness
 	}
@@ -74,13 +80,12 @@ func (r round) chooseWave(down []status) (wave []status, wait string, err error)
 }
 
 // prepare spreads the notes over the members outside the wave, because a disk holds only 50 tags.
-func (r round) prepare(wave []status) []Step {
+func (r round) prepare(wave []status) (steps []Step) {
 	outside := r.where(func(s status) bool { return !s.among(wave) })
 	// After a crash, state leads back only to the members that it already held.
 	if inState := filter(outside, func(s status) bool { return !s.fresh }); len(inState) > 0 {
 		outside = inState
 	}
-	var steps []Step
 	for i, s := range wave {
 		steps = append(steps, noteStep(r.desired, s, s)...)
 		if len(outside) > 0 {

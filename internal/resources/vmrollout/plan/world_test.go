@@ -25,16 +25,32 @@ func diskID(name string) string {
 	return "/subscriptions/s/resourceGroups/rg/providers/Microsoft.Compute/disks/" + name
 }
 
+func (p Plan) String() string {
+	var lines []string
+	for _, step := range p.Steps {
+		lines = append(lines, step.Text)
+	}
+	switch {
+	case p.Wait != "":
+		lines = append(lines, "wait for "+p.Wait)
+	case p.Done():
+		lines = append(lines, "done")
+	case len(lines) == 0:
+		lines = append(lines, "read health")
+	}
+	return strings.Join(lines, "\n")
+}
+
 var errKilled = errors.New("killed")
 
 // world is a small cloud, and the state of one rollout in it. Time passes by one tick per look.
 type world struct {
-	guests map[string]*guest
-	disks  map[string]*Disk
-	serial int
-	limit  int
-	last   Baseline
-	known  map[string]Known
+	guests    map[string]*guest
+	disks     map[string]*Disk
+	serial    int
+	limit     int
+	completed string
+	known     map[string]Known
 
 	// After a reimage, readings show the past for stale ticks, and then a failed probe boot times.
 	stale, boot int
@@ -72,7 +88,10 @@ func machineID(name string) string {
 
 // newWorld returns healthy machines that a rollout has adopted at revision 1.
 func newWorld(names ...string) *world {
-	w := &world{guests: map[string]*guest{}, disks: map[string]*Disk{}, limit: 1, boot: 1, lose: func() (bool, bool) { return false, false }}
+	w := &world{
+		guests: map[string]*guest{}, disks: map[string]*Disk{}, limit: 1, boot: 1,
+		lose: func() (bool, bool) { return false, false },
+	}
 	for _, name := range names {
 		w.add(name)
 	}
@@ -86,7 +105,8 @@ func newWorld(names ...string) *world {
 func (w *world) add(name string) {
 	w.serial++
 	g := &guest{name: name, built: "1", Machine: Machine{
-		ID: machineID(name), Instance: fmt.Sprint("vm", w.serial), FromImage: true, UserData: "1", NICs: []string{"nic-" + name},
+		ID: machineID(name), Instance: fmt.Sprint("vm", w.serial), FromImage: true, UserData: "1",
+		NICs: []string{"nic-" + name},
 	}}
 	w.guests[name] = g
 	w.newDisk(g)
@@ -94,7 +114,9 @@ func (w *world) add(name string) {
 
 func (w *world) newDisk(g *guest) {
 	w.serial++
-	d := &Disk{ID: diskID(fmt.Sprint(g.name, len(g.builds))), UID: fmt.Sprint("disk", w.serial), Tags: map[string]string{}}
+	d := &Disk{
+		ID: diskID(fmt.Sprint(g.name, len(g.builds))), UID: fmt.Sprint("disk", w.serial), Tags: map[string]string{},
+	}
 	if old := w.disks[g.diskID]; old != nil && w.inherit {
 		maps.Copy(d.Tags, old.Tags)
 	}
@@ -160,14 +182,16 @@ func (w *world) read() Reading {
 
 // plan refreshes state without saving it, as a Terraform that is killed would.
 func (w *world) plan(revision string) Desired {
-	desired := Desired{Owner: testOwner, Revision: revision, MaxUnavailable: w.limit, Last: w.last, Known: map[string]Known{}}
+	desired := Desired{
+		Owner: testOwner, Revision: revision, MaxUnavailable: w.limit, Completed: w.completed, Known: map[string]Known{},
+	}
 	existing := w.look()
 	for _, name := range w.names() {
 		key := Key(machineID(name))
 		desired.Members = append(desired.Members, Member{Name: name, ID: machineID(name), UserData: revision})
 		if prior, ok := w.known[key]; ok {
 			m := existing.Machines[key]
-			desired.Known[key] = Refresh(prior, w.last.Revision, m, existing.Journal().Progress(testOwner, w.last, m))
+			desired.Known[key] = Refresh(prior, w.completed, m, existing.Journal().Progress(testOwner, m))
 		}
 	}
 	return desired
@@ -201,9 +225,9 @@ func (w *world) run(desired Desired, writes int) error {
 			}
 		}
 		if plan.Done() {
-			w.last, w.known = desired.Completed(existing), map[string]Known{}
+			w.completed, w.known = desired.Revision, map[string]Known{}
 			for key, m := range existing.Machines {
-				w.known[key] = Refresh(Known{}, "", m, existing.Journal().Progress(testOwner, w.last, m))
+				w.known[key] = Refresh(Known{}, "", m, existing.Journal().Progress(testOwner, m))
 			}
 			return nil
 		}
@@ -248,7 +272,8 @@ func (w *world) reimage(desired Desired, g *guest) {
 	violate(g.hidden+g.running > 0, "reimaged during a reimage")
 	violate(g.built == desired.Revision && len(g.builds) > 0, "wiped twice for one revision")
 	violate(g.UserData != desired.Revision, "reimaged with other user data")
-	violate(!desired.Known[Key(g.ID)].Threatens(desired.Revision), "wiped without a warning")
+	violate(!desired.Threatens(Member{ID: g.ID}), "wiped without a warning")
+	violate(desired.Revision == w.completed, "wiped for the revision that had completed")
 	g.builds, g.hidden, g.running = append(g.builds, g.UserData), w.hidden, w.running+1
 	out := 0
 	for _, other := range w.guests {
@@ -269,5 +294,6 @@ func (w *world) builds() string {
 
 // reimages returns the story's reimages, in order.
 func (w *world) reimages() string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(w.story), func(line string) bool { return !strings.HasPrefix(line, "reimage") }), "; ")
+	other := func(line string) bool { return !strings.HasPrefix(line, "reimage") }
+	return strings.Join(slices.DeleteFunc(slices.Clone(w.story), other), "; ")
 }

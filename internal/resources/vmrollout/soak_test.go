@@ -1,4 +1,4 @@
-package resources_test
+package vmrollout_test
 
 import (
 	"fmt"
@@ -14,16 +14,16 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/soak"
 )
 
-func TestSoakVMRollout(t *testing.T) {
+func TestSoak(t *testing.T) {
 	soak.Run(t, soak.Scenario{
-		Type: vmType, Cloud: cloudsim.Azure,
+		Type: typeName, Cloud: cloudsim.Azure,
 		Failures: []string{azure.Canceled, azure.ProvisioningTimedOut, "InternalExecutionError"},
 		Invalid:  protocol.Config{"revision": "never", "user_data": protocol.Config{"a": "not base64!"}},
-		New:      newVMSoak,
+		New:      newSoakWorld,
 	})
 }
 
-type vmSoak struct {
+type soakWorld struct {
 	rng *rand.Rand
 	sim *cloudsim.Sim
 
@@ -37,23 +37,25 @@ type vmSoak struct {
 	rivals map[string]string
 }
 
-var vmSoakNames = []string{"a", "b", "c", "d"}
+var _ soak.RecreatedWorld = (*soakWorld)(nil)
 
-func newVMSoak(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
-	sim.Azure.AddMasters(vmSoakNames...)
+var soakNames = []string{"a", "b", "c", "d"}
+
+func newSoakWorld(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
+	sim.Azure.AddMasters(soakNames...)
 	boots := [][]string{{}, {azure.ProbeTimeout}, {azure.ProbeSuccess, azure.ProbeTimeout, azure.ProbeForcedUp}}
-	for _, name := range vmSoakNames {
+	for _, name := range soakNames {
 		sim.Azure.ChangeGuest(azure.VMID(name), func(g *azure.Guest) { g.AfterReimage = boots[rng.IntN(len(boots))] })
 		if rng.IntN(3) == 0 {
-			vmDeleteOldDisks(sim, name)
+			deleteOldDisks(sim, name)
 		}
 	}
-	return &vmSoak{rng: rng, sim: sim, rivals: map[string]string{}}
+	return &soakWorld{rng: rng, sim: sim, rivals: map[string]string{}}
 }
 
-func (w *vmSoak) Edit() protocol.Config {
+func (w *soakWorld) Edit() protocol.Config {
 	before := w.members
-	w.members = slices.Clone(vmSoakNames)
+	w.members = slices.Clone(soakNames)
 	w.rng.Shuffle(len(w.members), func(i, j int) { w.members[i], w.members[j] = w.members[j], w.members[i] })
 	w.members, w.limit, w.due = w.members[:2+w.rng.IntN(3)], 1+w.rng.IntN(2), nil
 	if w.rng.IntN(4) > 0 {
@@ -61,24 +63,31 @@ func (w *vmSoak) Edit() protocol.Config {
 		w.due = slices.DeleteFunc(slices.Clone(w.members), func(name string) bool { return !slices.Contains(before, name) })
 	}
 	w.userData, w.seen = fmt.Sprint(w.revision, "/", w.rng.IntN(2)), len(w.sim.Azure.Reimages())
-	config := vmWith(vmConfig(w.userData, w.members...), "max_unavailable", w.limit)
+	config := with(configAt(w.userData, w.members...), "max_unavailable", w.limit)
 	if config["revision"] = fmt.Sprint(w.revision); w.rng.IntN(4) == 0 {
 		config["revision"] = protocol.Later{Value: config["revision"]}
 	}
 	return config
 }
 
-func (w *vmSoak) Rival() {
-	disk, tag := w.sim.Azure.OSDisk(azure.VMID(vmSoakNames[w.rng.IntN(len(vmSoakNames))])), fmt.Sprint("rival", len(w.rivals))
+func (w *soakWorld) UnknownParent(config protocol.Config) protocol.Config {
+	return with(config, "virtual_machine_ids", protocol.Later{Value: config["virtual_machine_ids"]})
+}
+
+func (w *soakWorld) Recreate() { recreate(w.sim, w.members[w.rng.IntN(len(w.members))]) }
+
+func (w *soakWorld) Rival() {
+	disk := w.sim.Azure.OSDisk(azure.VMID(soakNames[w.rng.IntN(len(soakNames))]))
+	tag := fmt.Sprint("rival", len(w.rivals))
 	if !w.sim.Azure.TagDisk(disk, "Merge", core.Doc{tag: "x"}).Refused() {
 		w.rivals[tag] = disk
 	}
 }
 
-func (w *vmSoak) Converged() error {
+func (w *soakWorld) Converged() error {
 	var wiped []string
 	for _, r := range w.sim.Azure.Reimages()[w.seen:] {
-		if r.Serving < len(vmSoakNames)-w.limit || r.UserData != vmEncode(w.userData) {
+		if r.Serving < len(soakNames)-w.limit || r.UserData != encode(w.userData) {
 			return fmt.Errorf("unsafe with max_unavailable %d: %+v", w.limit, r)
 		}
 		if r.Wiped {
@@ -88,10 +97,11 @@ func (w *vmSoak) Converged() error {
 	if slices.Sort(wiped); !slices.Equal(wiped, slices.Sorted(slices.Values(w.due))) {
 		return fmt.Errorf("wiped %v, want %v", wiped, w.due)
 	}
-	for _, name := range vmSoakNames {
-		tags, member := vmTags(w.sim, name), slices.Contains(w.members, name)
+	for _, name := range soakNames {
+		tags, member := diskTags(w.sim, name), slices.Contains(w.members, name)
 		record, data := tags.Str("inorder-revision"), w.sim.Azure.Get(azure.VMID(name)).Str("properties.userData")
-		passed := strings.HasPrefix(record, "ready;") && strings.HasSuffix(record, fmt.Sprint(";", w.revision)) && data == vmEncode(w.userData)
+		passed := strings.HasPrefix(record, "ready;") && strings.HasSuffix(record, fmt.Sprint(";", w.revision)) &&
+			data == encode(w.userData)
 		if member && !passed || !member && record != "" || strings.Contains(tags.JSON(), "inorder-rebuild-") {
 			return fmt.Errorf("%s (member: %v) has the tags %s and the user data %q", name, member, tags.JSON(), data)
 		}
@@ -109,7 +119,7 @@ func (w *vmSoak) Converged() error {
 	return nil
 }
 
-func (w *vmSoak) Destroyed() error {
+func (w *soakWorld) Destroyed() error {
 	w.members = nil // and the last edit's reimages are still the only ones
 	return w.Converged()
 }

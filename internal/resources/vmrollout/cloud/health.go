@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,15 +13,19 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/await"
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
-	vmrollout "github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
 // HealthRuleType is the resource type of a load balancing rule, for cloudid.ParseAzure.
 const HealthRuleType = "Microsoft.Network/loadBalancers/loadBalancingRules"
 
+type (
+	rules       = armnetwork.LoadBalancerLoadBalancingRulesClient
+	healthReply = armnetwork.LoadBalancerLoadBalancingRulesClientHealthResponse
+)
+
 // ReadHealthRule returns the zero Rule if the rule or its load balancer does not exist.
-func ReadHealthRule(ctx context.Context, c *azure.Client, id cloudid.Azure) (vmrollout.Rule, error) {
-	var rule vmrollout.Rule
+func ReadHealthRule(ctx context.Context, c *azure.Client, id cloudid.Azure) (rule plan.Rule, _ error) {
 	lb, err := c.ReadLoadBalancer(ctx, id)
 	if err != nil && !azure.IsNotFound(err) {
 		return rule, err
@@ -32,13 +37,13 @@ func ReadHealthRule(ctx context.Context, c *azure.Client, id cloudid.Azure) (vmr
 			continue
 		}
 		p := azure.Value(r.Properties)
-		rule = vmrollout.Rule{Exists: true, HasProbe: azure.Value(azure.Value(p.Probe).ID) != "", Gateway: gateway}
+		rule = plan.Rule{Exists: true, HasProbe: azure.Value(azure.Value(p.Probe).ID) != "", Gateway: gateway}
 		for _, pool := range append(p.BackendAddressPools, p.BackendAddressPool) {
-			pools[vmrollout.Key(azure.Value(azure.Value(pool).ID))] = true
+			pools[plan.Key(azure.Value(azure.Value(pool).ID))] = true
 		}
 	}
 	for _, pool := range azure.Value(lb.Properties).BackendAddressPools {
-		if pool != nil && pools[vmrollout.Key(azure.Value(pool.ID))] {
+		if pool != nil && pools[plan.Key(azure.Value(pool.ID))] {
 			for _, member := range azure.Value(pool.Properties).BackendIPConfigurations {
 				rule.NICs = append(rule.NICs, healthNIC(azure.Value(azure.Value(member).ID)))
 			}
@@ -48,13 +53,16 @@ func ReadHealthRule(ctx context.Context, c *azure.Client, id cloudid.Azure) (vmr
 }
 
 func healthNIC(ipConfigurationID string) string {
-	nic, _, _ := strings.Cut(vmrollout.Key(ipConfigurationID), "/ipconfigurations/")
+	nic, _, _ := strings.Cut(plan.Key(ipConfigurationID), "/ipconfigurations/")
 	return nic
 }
 
-// MachinesBehind returns the ids of the machines that have a NIC in the rule's pools.
-func MachinesBehind(ctx context.Context, c *azure.Client, rule vmrollout.Rule) ([]string, error) {
-	var machines []string
+// MachinesBehind returns the machines that have a NIC in the rule's pools, sorted by id and without names.
+func MachinesBehind(ctx context.Context, c *azure.Client, ruleID cloudid.Azure) (members []plan.Member, _ error) {
+	rule, err := ReadHealthRule(ctx, c, ruleID)
+	if err != nil {
+		return nil, err
+	}
 	for _, text := range rule.NICs {
 		id, notStandalone := cloudid.ParseAzure(text, cloudid.NICType)
 		if notStandalone != nil {
@@ -65,15 +73,19 @@ func MachinesBehind(ctx context.Context, c *azure.Client, rule vmrollout.Rule) (
 			return nil, err
 		}
 		vm := azure.Value(azure.Value(azure.Value(nic.Properties).VirtualMachine).ID)
-		if vm != "" && !slices.ContainsFunc(machines, func(other string) bool { return strings.EqualFold(other, vm) }) {
-			machines = append(machines, vm)
+		if vm != "" {
+			members = append(members, plan.Member{ID: vm})
 		}
 	}
-	return machines, nil
+	if len(members) == 0 {
+		return nil, errors.New("the load balancing rule does not exist, or its backend pool holds no virtual machine")
+	}
+	slices.SortFunc(members, func(a, b plan.Member) int { return strings.Compare(plan.Key(a.ID), plan.Key(b.ID)) })
+	return slices.CompactFunc(members, func(a, b plan.Member) bool { return plan.Key(a.ID) == plan.Key(b.ID) }), nil
 }
 
 // ReadHealth takes one reading of a rule.
-func ReadHealth(ctx context.Context, c *azure.Client, rule cloudid.Azure) (reading vmrollout.Reading, err error) {
+func ReadHealth(ctx context.Context, c *azure.Client, rule cloudid.Azure) (reading plan.Reading, err error) {
 	err = await.Read(ctx, "the health of "+rule.Label(), func() error {
 		reading, err = askHealth(ctx, c, rule)
 		return err
@@ -81,30 +93,22 @@ func ReadHealth(ctx context.Context, c *azure.Client, rule cloudid.Azure) (readi
 	return reading, err
 }
 
-func askHealth(ctx context.Context, c *azure.Client, rule cloudid.Azure) (vmrollout.Reading, error) {
-	type rules = armnetwork.LoadBalancerLoadBalancingRulesClient
-	type reply = armnetwork.LoadBalancerLoadBalancingRulesClientHealthResponse
+func askHealth(ctx context.Context, c *azure.Client, rule cloudid.Azure) (plan.Reading, error) {
 	op, err := azure.Begin(ctx, c, rule, armnetwork.NewLoadBalancerLoadBalancingRulesClient,
-		func(client *rules) (*runtime.Poller[reply], error) {
+		func(client *rules) (*runtime.Poller[healthReply], error) {
 			return client.BeginHealth(ctx, rule.ResourceGroup(), rule.Parent().Name(), rule.Name(), nil)
 		})
-	var health reply
+	var health healthReply
 	if err == nil {
 		health, err = op.Wait(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the health of %s: %w", rule.Label(), err)
 	}
-	reading := vmrollout.Reading{}
+	reading := plan.Reading{}
 	for _, address := range health.LoadBalancerBackendAddresses {
-		if address == nil || address.NetworkInterfaceIPConfigurationID == nil {
-			continue
-		}
-		nic, reason := healthNIC(*address.NetworkInterfaceIPConfigurationID), ""
-		if address.Reason != nil {
-			reason = *address.Reason
-		}
-		reading[nic] = append(reading[nic], reason)
+		nic := healthNIC(azure.Value(azure.Value(address).NetworkInterfaceIPConfigurationID))
+		reading[nic] = append(reading[nic], azure.Value(azure.Value(address).Reason))
 	}
 	return reading, nil
 }

@@ -1,10 +1,11 @@
-package resources_test
+package vmrollout_test
 
 import (
 	"context"
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,20 +16,20 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
-const vmType = "inorder_azure_vm_rollout"
+const typeName = "inorder_azure_vm_rollout"
 
-var vmReimage = cloudsim.Ours(cloudsim.Write).To("/reimage")
+var reimage = cloudsim.Ours(cloudsim.Write).To("/reimage")
 
-func vmEncode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
-// vmConfig gives each member the revision as its user data, so that a reimage shows what it built.
-func vmConfig(revision string, names ...string) protocol.Config {
+// configAt gives each member the revision as its user data, so that a reimage shows what it built.
+func configAt(revision string, names ...string) protocol.Config {
 	if len(names) == 0 {
 		names = []string{"a", "b", "c"}
 	}
 	ids, userData := protocol.Config{}, protocol.Config{}
 	for _, name := range names {
-		ids[name], userData[name] = azure.VMID(name), vmEncode(revision)
+		ids[name], userData[name] = azure.VMID(name), encode(revision)
 	}
 	return protocol.Config{
 		"virtual_machine_ids": ids, "health_rule_id": azure.MastersRule, "revision": revision, "user_data": userData,
@@ -36,16 +37,25 @@ func vmConfig(revision string, names ...string) protocol.Config {
 	}
 }
 
-func vmWith(config protocol.Config, name string, value any) protocol.Config {
+func with(config protocol.Config, name string, value any) protocol.Config {
 	config[name] = value
 	return config
 }
 
-func vmTags(sim *cloudsim.Sim, name string) core.Doc {
+func diskTags(sim *cloudsim.Sim, name string) core.Doc {
 	return sim.Azure.Get(sim.Azure.OSDisk(azure.VMID(name))).Obj("tags")
 }
 
-func vmDeleteOldDisks(sim *cloudsim.Sim, names ...string) {
+func recordOf(sim *cloudsim.Sim, name string) string {
+	return diskTags(sim, name).Str("inorder-revision")
+}
+
+func recreate(sim *cloudsim.Sim, name string) {
+	sim.Azure.Do(http.MethodDelete, azure.VMID(name), nil).Must()
+	sim.Azure.AddMasters(name)
+}
+
+func deleteOldDisks(sim *cloudsim.Sim, names ...string) {
 	body := core.Doc{}
 	body.Set("properties.storageProfile.osDisk.deleteOption", "Delete")
 	for _, name := range names {
@@ -53,9 +63,9 @@ func vmDeleteOldDisks(sim *cloudsim.Sim, names ...string) {
 	}
 }
 
-// vmCheckReimages compares every reimage that the cloud accepted with want, as "name=user data",
+// checkReimages compares every reimage that the cloud accepted with want, as "name=user data",
 // and checks that none left fewer than serving members really serving.
-func vmCheckReimages(sim *cloudsim.Sim, want string, serving int) error {
+func checkReimages(sim *cloudsim.Sim, want string, serving int) error {
 	var words []string
 	for _, r := range sim.Azure.Reimages() {
 		if r.Serving < serving {
@@ -70,38 +80,38 @@ func vmCheckReimages(sim *cloudsim.Sim, want string, serving int) error {
 	return nil
 }
 
-// vmGroup is a rollout that has adopted its masters at revision 1, driven through the protocol.
-type vmGroup struct {
+// group is a rollout that has adopted its masters at revision 1, driven through the protocol.
+type group struct {
 	*protocol.Resource
 	t   *testing.T
 	sim *cloudsim.Sim
 }
 
-func newVMGroup(t *testing.T, names ...string) vmGroup {
+func newGroup(t *testing.T, names ...string) group {
 	t.Helper()
 	if len(names) == 0 {
 		names = []string{"a", "b", "c"}
 	}
 	sim := acctest.Sim(t)
 	sim.Azure.AddMasters(names...)
-	g := vmGroup{Resource: protocol.NewResource(sim, vmType), t: t, sim: sim}
-	g.apply(vmConfig("1", names...))
+	g := group{Resource: protocol.NewResource(sim, typeName), t: t, sim: sim}
+	g.apply(configAt("1", names...))
 	sim.ForgetRequests()
 	return g
 }
 
-func (g vmGroup) guest(name string, edit func(*azure.Guest)) {
+func (g group) guest(name string, edit func(*azure.Guest)) {
 	g.sim.Azure.ChangeGuest(azure.VMID(name), edit)
 }
 
 // strip removes every tag from the members' OS disks, as a tool that owns tags does.
-func (g vmGroup) strip(names ...string) {
+func (g group) strip(names ...string) {
 	for _, name := range names {
 		g.sim.Azure.TagDisk(g.sim.Azure.OSDisk(azure.VMID(name)), "Replace", core.Doc{}).Must()
 	}
 }
 
-func (g vmGroup) plan(config protocol.Config) *protocol.Plan {
+func (g group) plan(config protocol.Config) *protocol.Plan {
 	g.t.Helper()
 	plan, err := g.Plan(g.t.Context(), config)
 	if err != nil {
@@ -111,7 +121,7 @@ func (g vmGroup) plan(config protocol.Config) *protocol.Plan {
 }
 
 // apply must converge in one go.
-func (g vmGroup) apply(config protocol.Config) {
+func (g group) apply(config protocol.Config) {
 	g.t.Helper()
 	if err := g.Converge(g.t.Context(), config); err != nil {
 		g.t.Fatal(err)
@@ -124,7 +134,7 @@ func (g vmGroup) apply(config protocol.Config) {
 }
 
 // reimport loses the state and imports it again.
-func (g vmGroup) reimport() {
+func (g group) reimport() {
 	g.t.Helper()
 	g.Forget()
 	if err := g.Import(g.t.Context(), azure.MastersRule); err != nil {
@@ -132,7 +142,7 @@ func (g vmGroup) reimport() {
 	}
 }
 
-func (g vmGroup) fails(config protocol.Config, phrases ...string) {
+func (g group) fails(config protocol.Config, phrases ...string) {
 	g.t.Helper()
 	if err := g.Converge(g.t.Context(), config); err == nil {
 		g.t.Fatal("the apply succeeded")
@@ -141,7 +151,7 @@ func (g vmGroup) fails(config protocol.Config, phrases ...string) {
 }
 
 // kill kills an apply at the first request that matches, before or after the cloud has served it.
-func (g vmGroup) kill(config protocol.Config, at cloudsim.Match, served bool) {
+func (g group) kill(config protocol.Config, at cloudsim.Match, served bool) {
 	g.t.Helper()
 	if err := g.ApplyKilled(g.t.Context(), g.plan(config), at, served); err == nil {
 		g.t.Fatal("the apply ended before it was killed")
@@ -149,13 +159,13 @@ func (g vmGroup) kill(config protocol.Config, at cloudsim.Match, served bool) {
 }
 
 // killAfter kills a rollout to revision at the write with which that many members have passed.
-func (g vmGroup) killAfter(revision string, members int) {
+func (g group) killAfter(revision string, members int) {
 	g.t.Helper()
-	g.kill(vmConfig(revision), cloudsim.Ours(cloudsim.Write).Skip(members*vmWritesPerMember-1), true)
+	g.kill(configAt(revision), cloudsim.Ours(cloudsim.Write).Skip(members*writesPerMember-1), true)
 }
 
 // giveUp interrupts an apply once it has made n requests that match, which is a timeout without a clock.
-func (g vmGroup) giveUp(config protocol.Config, at cloudsim.Match, n int, phrases ...string) {
+func (g group) giveUp(config protocol.Config, at cloudsim.Match, n int, phrases ...string) {
 	g.t.Helper()
 	plan := g.plan(config)
 	ctx, cancel := context.WithCancel(g.t.Context())
@@ -167,7 +177,7 @@ func (g vmGroup) giveUp(config protocol.Config, at cloudsim.Match, n int, phrase
 	g.said(phrases...)
 }
 
-func (g vmGroup) said(phrases ...string) {
+func (g group) said(phrases ...string) {
 	g.t.Helper()
 	for _, phrase := range phrases {
 		if !strings.Contains(g.Diagnostics.String(), phrase) {
@@ -176,14 +186,21 @@ func (g vmGroup) said(phrases ...string) {
 	}
 }
 
-func (g vmGroup) rebuilt(want string, serving int) {
+func (g group) rebuilt(want string, serving int) {
 	g.t.Helper()
-	if err := vmCheckReimages(g.sim, want, serving); err != nil {
+	if err := checkReimages(g.sim, want, serving); err != nil {
 		g.t.Fatal(err)
 	}
 }
 
-func (g vmGroup) wrote(want int) {
+func (g group) unfinished(want ...string) {
+	g.t.Helper()
+	if got := g.State().Strings("unfinished_members"); !slices.Equal(got, want) {
+		g.t.Fatalf("unfinished_members = %v, want %v", got, want)
+	}
+}
+
+func (g group) wrote(want int) {
 	g.t.Helper()
 	if writes := g.sim.Writes(); len(writes) != want {
 		g.t.Fatalf("the cloud took %d writes, want %d: %v", len(writes), want, writes)

@@ -1,0 +1,151 @@
+// Package vmrollout is inorder_azure_vm_rollout, which reimages virtual machines a few at a time.
+package vmrollout
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/inorder/terraform-provider-inorder/internal/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
+)
+
+type rollout struct{}
+
+// New returns inorder_azure_vm_rollout.
+func New() resource.Resource { return kit.New(spec, rollout{}) }
+
+func (rollout) Read(ctx context.Context, call *kit.Call, state model) (kit.Value, error) {
+	if reads, _ := importNote.Get(call.Private); reads > 0 {
+		importNote.Set(call.Private, reads-1)
+	}
+	existing, err := cloud.NewSurvey(call.Azure, state.members, state.disks).Look(ctx)
+	switch {
+	case err != nil:
+		return kit.Value{}, err
+	case len(existing.Machines) == 0:
+		return kit.Value{}, finding.ErrGone
+	}
+	return state.values.With(state.observe(call, existing)), nil
+}
+
+// update is a change with all that follows from it. In a create, state is the zero model.
+type update struct {
+	state, config model
+	creating      bool
+	desired       plan.Desired
+	// survey covers the members of state too: one that is leaving may be the witness of a rebuild.
+	survey *cloud.Survey
+}
+
+func newUpdate(call *kit.Call, change kit.Change[model]) update {
+	state, config := azure.Value(change.Existing), change.Desired
+	return update{
+		state: state, config: config, creating: change.Existing == nil,
+		desired: plan.Desired{
+			Owner: cmp.Or(state.owner, uuid.NewString()), Revision: config.revision, Completed: state.revision,
+			MaxUnavailable: config.values.Get("max_unavailable").Int(), Members: config.members, Known: state.known,
+		},
+		survey: cloud.NewSurvey(call.Azure, slices.Concat(config.members, state.without(config)), state.disks),
+	}
+}
+
+func (rollout) Plan(call *kit.Call, change kit.Change[model]) kit.Value {
+	u := newUpdate(call, change)
+	held, unfinished := u.state.values.Get("member_revisions").TextMap(), u.state.values.Get("unfinished_members").Texts()
+	// An unfinished member at another revision is no work: only a new revision can do anything for it.
+	hasWork := func(m plan.Member) bool {
+		return held[m.Name] == "" || held[m.Name] == u.config.revision && slices.Contains(unfinished, m.Name)
+	}
+	ids := u.config.values.Get("virtual_machine_ids")
+	if u.state.revision != "" && !u.desired.Rolls() && !slices.ContainsFunc(u.state.members, hasWork) &&
+		ids.Equal(u.state.values.Get("virtual_machine_ids")) {
+		return change.Planned
+	}
+	fields := kit.Fields{
+		"member_revisions": kit.Unknown, "unfinished_members": kit.Unknown,
+		"os_disk_ids": kit.Unknown, "old_os_disk_ids": kit.Unknown,
+	}
+	allGetThere := u.desired.Rolls() || len(unfinished) == 0 && len(u.state.notAt(u.config.revision)) == 0
+	if ids.IsSet() && u.config.revision != "" && allGetThere {
+		revisions := kit.TextMap{}
+		for _, member := range u.config.members {
+			revisions[member.Name] = u.config.revision
+		}
+		fields["member_revisions"], fields["unfinished_members"] = revisions, kit.Texts{}
+	}
+	return change.Planned.With(fields)
+}
+
+func (rollout) Apply(ctx context.Context, call *kit.Call, change kit.Change[model]) (kit.Value, error) {
+	u := newUpdate(call, change)
+	_, _, found, err := u.check(ctx, call, true)
+	if err != nil || found.Err() != nil {
+		return kit.Value{}, cmp.Or(err, found.Err())
+	}
+	existing, err := u.survey.Roll(ctx, u.desired, u.config.rule, u.config.timing)
+	if err == nil {
+		leaving := slices.DeleteFunc(u.state.without(u.config), func(m plan.Member) bool { return change.Keeps(entryOf(m)) })
+		err = u.survey.Release(ctx, u.state.owner, u.state.revision, leaving, u.state.timing.Settle)
+	}
+	if err != nil {
+		call.Report(plan.AdviseOnUnproven(u.desired, existing)...)
+		return u.stopped(ctx, call), err
+	}
+	result := u.config
+	result.owner, result.disks, result.known = u.desired.Owner, u.state.disks, snapshot{}
+	for _, member := range result.members {
+		result.known[plan.Key(member.ID)] = plan.Known{Revision: result.revision}
+	}
+	fields := result.observe(call, existing)
+	maps.DeleteFunc(fields, func(name string, _ kit.Field) bool { return !change.Planned.Get(name).IsUnknown() })
+	return change.Planned.With(fields), nil
+}
+
+// stopped returns the state after a failure. It keeps the prior revision, and gains the new members
+// that were written to, so that a revert takes their marks off again.
+func (u update) stopped(ctx context.Context, call *kit.Call) kit.Value {
+	state := u.state
+	if u.creating {
+		state = model{values: u.config.values, revision: u.config.revision, owner: u.desired.Owner}
+	}
+	ids := kit.TextMap(u.state.values.Get("virtual_machine_ids").TextMap())
+	for _, member := range u.config.without(u.state) {
+		if !u.survey.Written[member.Name] {
+			continue
+		}
+		if ids[member.Name] != "" {
+			member.Name = member.ID // The machine that had the name has not left yet.
+		}
+		ids[member.Name] = member.ID
+		state.members = append(slices.Clip(state.members), plan.Member{Name: member.Name, ID: member.ID})
+	}
+	ctx, cancel := kit.Afterwards(ctx)
+	defer cancel()
+	existing, err := cloud.NewSurvey(call.Azure, state.members, state.disks).Look(ctx)
+	if err != nil {
+		return state.values.With(kit.Fields{"virtual_machine_ids": ids, "rollout_id": kit.Text(state.owner)})
+	}
+	return state.values.With(state.observe(call, existing))
+}
+
+func (rollout) ReviewRemoval(context.Context, *kit.Call, kit.Removal[model]) error { return nil }
+
+func (rollout) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[model]) error {
+	if removal.Successor != nil && removal.Successor.membersUnknown() {
+		return nil // Any of the machines may be staying.
+	}
+	state := removal.Existing
+	leaving := slices.DeleteFunc(slices.Clone(state.members), func(m plan.Member) bool {
+		return !slices.Contains(removal.Entries, entryOf(m))
+	})
+	survey := cloud.NewSurvey(call.Azure, state.members, state.disks)
+	return survey.Release(ctx, state.owner, state.revision, leaving, state.timing.Settle)
+}

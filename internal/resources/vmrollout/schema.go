@@ -1,0 +1,118 @@
+package vmrollout
+
+import (
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringdefault"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
+)
+
+const (
+	defaultMaxUnavailable = 1
+	defaultHealthyFor     = "60s"
+	// defaultSettleTime outlasts a recorded reimage (76 s), and the minutes that health may take.
+	defaultSettleTime = "3m"
+)
+
+var spec = kit.Spec{
+	Name: "azure_vm_rollout", Description: description, Attributes: attributes, Timeout: 2 * time.Hour,
+	Parent: kit.Parent{
+		Attribute: "health_rule_id", Parse: parseRule, IfChange: kit.Carry,
+		Description: "The load balancing rule whose probe says whether a member is healthy. " +
+			"Only `Up_Probe_Success` counts as healthy. Naming another rule rebuilds nothing.",
+	},
+	Outcome: []string{"unfinished_members", "os_disk_ids", "old_os_disk_ids"},
+	Entries: kit.EntryKind{Noun: "members", ParseKey: func(name string) (string, error) { return plan.Key(name), nil }},
+}
+
+func parseRule(text string) (key, label string, err error) {
+	id, err := cloudid.ParseAzure(text, cloud.HealthRuleType)
+	return id.Key(), id.Label(), err
+}
+
+const description = "Rebuilds a group of Azure virtual machines a few at a time, in one apply, and waits for " +
+	"each to be healthy behind a load balancer. A rebuild sets a member's user data and reimages it: **its OS disk " +
+	"is wiped**. Its NIC and address stay, and its data disks are expected to.\n\n" +
+	"Only a changed `revision` rebuilds, and the plan warns, naming the machines. Create, import, a new member, " +
+	"changed user data and destroy never do. The first failure stops the rollout, and the next apply goes on from " +
+	"tags on the OS disks.\n\n" +
+	"A reimage cannot change a machine's image or `custom_data`. On the azurerm machine, set `ignore_changes = " +
+	"[user_data, os_disk[0].name]`. Members need a managed OS disk, and a NIC in the rule's backend pool.\n\n" +
+	"Permissions: `Microsoft.Compute/virtualMachines/read`, `write` and `reimage/action`; " +
+	"`Microsoft.Compute/disks/read` and `write`; `Microsoft.Resources/tags/write`; " +
+	"`Microsoft.Network/loadBalancers/read` and `loadBalancingRules/health/action`; to import, " +
+	"`Microsoft.Network/networkInterfaces/read`; and to follow operations, whose URLs lie under the subscription, " +
+	"`Microsoft.Compute/locations/operations/read` and `Microsoft.Network/locations/operations/read` and " +
+	"`operationResults/read`."
+
+var attributes = map[string]schema.Attribute{
+	"virtual_machine_ids": schema.MapAttribute{
+		Required: true, ElementType: types.StringType,
+		MarkdownDescription: "The members, by a name of your choice. Healthy ones are rebuilt in the order of their " +
+			"names. A new member is taken to be at `revision` already. Renaming or removing a member rebuilds nothing.",
+	},
+	"revision": schema.StringAttribute{
+		Required: true,
+		MarkdownDescription: "Any text. **Changing it wipes the OS disk of every member** that holds another revision. " +
+			"The last value that was applied in full never wipes a disk, so to roll back, set a new one. Surrounding space " +
+			"is ignored.",
+	},
+	"user_data": schema.MapAttribute{
+		Optional: true, ElementType: types.StringType,
+		MarkdownDescription: "Base64 user data of up to 64 KiB, by member name. Azure does not keep it secret. In a " +
+			"rollout each member gets it just before its reimage. Changed alone, it is written without a restart, and " +
+			"takes effect at the next rebuild. A member that is left out keeps what it has. cloud-init ignores user data " +
+			"on a machine that has `custom_data`.",
+	},
+	"max_unavailable": schema.Int64Attribute{
+		Optional: true, Computed: true, Default: int64default.StaticInt64(defaultMaxUnavailable),
+		Validators: []validator.Int64{int64validator.AtLeast(1)},
+		MarkdownDescription: "How many members may be unhealthy or rebuilding at once. If more are down already, none is " +
+			"rebuilt; otherwise those that are down go first. Default `1`.",
+	},
+	"healthy_for": schema.StringAttribute{
+		Optional: true, Computed: true, Default: stringdefault.StaticString(defaultHealthyFor),
+		MarkdownDescription: "How long a rebuilt member must be healthy, without a break, before the next is rebuilt. " +
+			"Default `" + defaultHealthyFor + "`.",
+	},
+	"settle_time": schema.StringAttribute{
+		Optional: true, Computed: true, Default: stringdefault.StaticString(defaultSettleTime),
+		MarkdownDescription: "How long Azure may go on showing the past. A reimage whose reply was lost is sent again " +
+			"only after the machine has been idle on its old disk for this long. A rebuilt member's health counts only " +
+			"after a failed probe, or after this long. Too short a time can wipe a member twice. Default " +
+			"`" + defaultSettleTime + "`.",
+	},
+	"member_revisions": schema.MapAttribute{
+		Computed: true, ElementType: types.StringType,
+		MarkdownDescription: "The revision that each member's OS disk holds. One that is over 128 characters or not " +
+			"plain ASCII shows as its SHA-256 digest.",
+	},
+	"unfinished_members": schema.ListAttribute{
+		Computed: true, ElementType: types.StringType,
+		MarkdownDescription: "The members whose rebuild an apply began and did not finish, and those whose OS disk holds " +
+			"another revision than the last one that was applied in full. While `revision` has that last value, the latter " +
+			"stay listed and plans ask for a new one.",
+	},
+	"os_disk_ids": schema.MapAttribute{
+		Computed: true, ElementType: types.StringType,
+		MarkdownDescription: "Each member's OS disk. A rebuild gives it a new name.",
+	},
+	"old_os_disk_ids": schema.ListAttribute{
+		Computed: true, ElementType: types.StringType,
+		MarkdownDescription: "The OS disks that rebuilds left behind, while they exist and are not attached. inorder " +
+			"never deletes them, and Azure bills them. Azure itself deletes an old disk whose `deleteOption` is `Delete`.",
+	},
+	"rollout_id": schema.StringAttribute{
+		Computed:            true,
+		MarkdownDescription: "Tells this rollout's tags from those of any other.",
+	},
+}

@@ -1,0 +1,138 @@
+package vmrollout_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+)
+
+// An operator swaps a's OS disk out, record and all, and later puts it back.
+func TestDiskPutBack(t *testing.T) {
+	a := azure.VMID("a")
+	swapOut := func(g group) (putBack func()) {
+		disk := g.sim.Azure.OSDisk(a)
+		g.sim.Azure.RestoreOSDisk(a)
+		return func() { g.sim.Azure.SwapOSDisk(a, disk) }
+	}
+	keeps := func(g group, revision, reimages string) {
+		g.t.Helper()
+		if g.apply(configAt(revision)); strings.Contains(g.Diagnostics.String(), "wiped") {
+			g.t.Errorf("the plan threatens a disk:\n%s", g.Diagnostics)
+		}
+		g.rebuilt(reimages, 2)
+	}
+	runCases(t, map[string]func(group){
+		"after a revision, it waits for the next": func(g group) {
+			putBack := swapOut(g)
+			g.apply(configAt("2"))
+			putBack()
+			keeps(g, "2", allRebuilt)
+			g.said("Set a new revision to rebuild rg/a")
+			g.unfinished("a")
+			g.apply(configAt("3"))
+			g.rebuilt(allRebuilt+" a=3 b=3 c=3", 2)
+		},
+		"after a kill": func(g group) {
+			putBack := swapOut(g)
+			g.killAfter("2", 3)
+			g.apply(configAt("2"))
+			putBack()
+			keeps(g, "2", allRebuilt)
+		},
+		"between plan and apply": func(g group) {
+			putBack := swapOut(g)
+			g.apply(configAt("2"))
+			plan := g.plan(with(configAt("2"), "max_unavailable", 2))
+			putBack()
+			if err := g.Apply(g.t.Context(), plan); err != nil {
+				g.t.Fatal(err)
+			}
+			keeps(g, "2", allRebuilt)
+		},
+		"after the member left and came back": func(g group) {
+			putBack := swapOut(g)
+			g.apply(configAt("2", "b", "c"))
+			g.apply(configAt("2"))
+			putBack()
+			keeps(g, "2", "b=2 c=2")
+		},
+		"after a revision was used again": func(g group) {
+			g.apply(configAt("2"))
+			putBack := swapOut(g)
+			g.apply(configAt("1"))
+			putBack()
+			keeps(g, "1", allRebuilt+" a=1 b=1 c=1")
+		},
+		"after an import": func(g group) {
+			putBack := swapOut(g)
+			g.apply(configAt("2"))
+			g.reimport()
+			putBack()
+			keeps(g, "2", allRebuilt)
+		},
+		"after an older state has caught up": func(g group) {
+			older := *g.Resource
+			g.apply(configAt("2"))
+			g.apply(configAt("3"))
+			*g.Resource = older
+			g.apply(configAt("3"))
+			putBack := swapOut(g)
+			g.apply(configAt("4"))
+			putBack()
+			keeps(g, "4", allRebuilt+" a=3 b=3 c=3 a=4 b=4 c=4")
+		},
+		"in place of a member that had passed, it is not skipped": func(g group) {
+			putBack := swapOut(g)
+			g.apply(configAt("2"))
+			g.killAfter("3", 1)
+			plan := g.plan(configAt("3"))
+			putBack()
+			_ = g.Apply(g.t.Context(), plan)
+			g.said("plan again")
+			g.apply(configAt("3"))
+			g.rebuilt(allRebuilt+" a=3 a=3 b=3 c=3", 2)
+		},
+		"from a rollout that was abandoned": func(g group) {
+			g.killAfter("2", 1)
+			putBack := swapOut(g)
+			g.apply(configAt("3"))
+			g.reimport()
+			putBack()
+			keeps(g, "3", "a=2 a=3 b=3 c=3")
+		},
+		"while a reimage is in doubt, it is not the result": func(g group) {
+			putBack := swapOut(g)
+			g.apply(configAt("2"))
+			g.kill(configAt("3"), reimage, false)
+			putBack()
+			g.apply(configAt("3"))
+			g.rebuilt(allRebuilt+" a=3 b=3 c=3", 2)
+		},
+		"from a rollout that stopped, with none completed since": func(g group) {
+			g.killAfter("2", 1)
+			putBack := swapOut(g)
+			g.apply(configAt("1"))
+			putBack()
+			keeps(g, "1", "a=2")
+			g.unfinished("a")
+		},
+		"before an import": func(g group) {
+			putBack := swapOut(g)
+			g.apply(configAt("2"))
+			putBack()
+			g.reimport()
+			keeps(g, "2", allRebuilt)
+			g.unfinished("a")
+		},
+		"it is accepted by taking the member out for one apply": func(g group) {
+			putBack := swapOut(g)
+			g.apply(configAt("2"))
+			putBack()
+			keeps(g, "2", allRebuilt)
+			g.apply(configAt("2", "b", "c"))
+			keeps(g, "2", allRebuilt)
+			g.unfinished()
+		},
+	})
+}
