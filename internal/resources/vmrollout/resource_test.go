@@ -270,7 +270,9 @@ func TestMemberMovesToAnotherRollout(t *testing.T) {
 		return strings.Replace(block(bodyOf("7", names...)), `"it"`, `"other"`, 1)
 	}
 	tf.Config(block(bodyAt("1")) + other("d")).Apply()
-	moved := block(bodyOf("1", "a", "b")) + other("c", "d")
+	// The rollout that gives c up goes first, so only the release can keep its record.
+	moved := block(bodyOf("1", "a", "b")) +
+		strings.Replace(other("c", "d"), "{", "{\n  depends_on = ["+typeName+".it]", 1)
 	release := fmt.Sprintf(`release = { %q = ["c"] }`, strings.ToLower(resourceGroup))
 	tf.Config(moved).PlanFails().Shows(acctest.GivenUp, release)
 	before := recordHistory(tf.Sim, "")

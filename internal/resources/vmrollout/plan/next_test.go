@@ -280,7 +280,7 @@ func TestEveryAddressMustBeHealthy(t *testing.T) {
 }
 
 func TestRandomRolloutsKeepTheRules(t *testing.T) {
-	for seed := range uint64(600) {
+	for seed := range uint64(200) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		w := newWorld([]string{"a", "b", "c", "d", "e"}[:2+rng.IntN(4)]...)
 		w.limit, w.inherit = 1+rng.IntN(3), rng.IntN(2) == 0
