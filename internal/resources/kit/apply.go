@@ -24,16 +24,18 @@ func (l *lifecycle[M]) Create(ctx context.Context, req resource.CreateRequest, r
 	ctx, cancel := context.WithTimeout(ctx, desired.values.Timeout("create", l.Timeout))
 	defer cancel()
 	l.ledger.release(desired.parent, desired.release)
-	replaced := l.ledger.leftFor(desired)
-	state, ok := l.apply(ctx, replaced, desired, true, private, diags)
+	replaced := l.ledger.handedTo(desired)
+	var kept []Entry
+	if replaced != nil {
+		// What its state lists beyond our entries was released, or belongs to another Create.
+		kept = l.leaving(replaced, desired)
+	}
+	state, ok := l.apply(ctx, replaced, desired, kept, private, diags)
 	if !ok && state.IsNull() && replaced != nil {
 		state = replaced.values
 	}
 	if !ok && len(l.entriesIn(state, private)) == 0 {
 		return
-	}
-	if !ok {
-		failedCreateNote.Set(private, true)
 	}
 	appliedNote.Set(private, l.digest(desired.values))
 	resp.State.Raw = state.raw
@@ -55,7 +57,6 @@ func (l *lifecycle[M]) Update(ctx context.Context, req resource.UpdateRequest, r
 	state, ok := l.update(ctx, prior, desired, private, diags)
 	if ok {
 		appliedNote.Set(private, l.digest(desired.values))
-		failedCreateNote.Clear(private)
 	}
 	resp.State.Raw = state.raw
 	l.setIdentity(ctx, resp.Identity, state)
@@ -92,19 +93,16 @@ func (l *lifecycle[M]) keptOnDelete(prior, successor *instance[M]) func(Entry) b
 }
 
 // apply makes a change on the desired parent. Its state holds no unknown value, and after a failure
-// is null if nothing has changed. With onlyAdd, no entry of prior is removed.
+// is null if nothing has changed. kept are further entries that must stay.
 func (l *lifecycle[M]) apply(
-	ctx context.Context, prior, desired *instance[M], onlyAdd bool, private Private, diags *diag.Diagnostics,
+	ctx context.Context, prior, desired *instance[M], kept []Entry, private Private, diags *diag.Diagnostics,
 ) (state Value, ok bool) {
 	call := l.newCall(private)
 	change := l.newChange(call, prior, desired)
-	wanted, released := newEntrySet(desired.entries), change.Keeps
-	change.Keeps = func(e Entry) bool { return released(e) || !wanted.has(e) && l.ledger.isWanted(e) }
+	wanted, released := newEntrySet(desired.entries), keepingAlso(kept, change.Keeps)
+	change.Keeps = func(e Entry) bool { return released(e) || !wanted.has(e) && l.ledger.isClaimed(e) }
 	parents := []string{desired.parent}
 	if change.Existing != nil {
-		if onlyAdd {
-			change.Keeps = keepingAlso(l.leaving(prior, desired), change.Keeps)
-		}
 		for _, e := range prior.entries {
 			parents = append(parents, e.Parent)
 		}
@@ -172,14 +170,14 @@ func (l *lifecycle[M]) remove(
 ) (left []Entry) {
 	for _, removal := range removals {
 		call, parents := l.newCall(private), []string{removal.Parent}
-		removal.Wanted = func(e Entry) bool { return kept(e) || l.ledger.isWanted(e) }
+		removal.Keeps = func(e Entry) bool { return kept(e) || l.ledger.isClaimed(e) }
 		for _, e := range removal.Entries {
 			parents = append(parents, e.Parent)
 		}
 		err := l.inTurn(ctx, parents, func() error {
 			// A shared state with no entry may be that of a removal which the cloud shows but has not finished.
 			unfinished := l.Entries.Shared && len(removal.Entries) == 0
-			removal.Entries = slices.DeleteFunc(removal.Entries, removal.Wanted)
+			removal.Entries = slices.DeleteFunc(removal.Entries, removal.Keeps)
 			if len(removal.Entries) == 0 && !unfinished {
 				return nil
 			}

@@ -70,8 +70,8 @@ type Removal[M any] struct {
 	// Successor is the configuration that replaces or follows Existing, or nil in a destroy. Some
 	// of its values may be unknown. Under create_before_destroy it is nil, and has been applied.
 	Successor *M
-	// Wanted reports whether an entry must stay: it is released, or another resource has declared it in this apply.
-	Wanted func(Entry) bool
+	// Keeps is as in Change.
+	Keeps func(Entry) bool
 }
 
 // Entry is one thing that a resource owns in a parent.
@@ -131,6 +131,12 @@ func (s *entrySet) has(e Entry) bool {
 	_, byID := s.known[[2]string{e.Parent, e.ID}]
 	_, byOtherID := s.known[[2]string{e.Parent, e.OtherID}]
 	return byID || byOtherID
+}
+
+// differs reports whether the set holds the entry with other content.
+func (s *entrySet) differs(e Entry) bool {
+	other := s.known[[2]string{e.Parent, e.ID}]
+	return e.Content != "" && other.Content != "" && e.Content != other.Content
 }
 
 // mayHave reports whether one of the set's unknown entries may turn out to be e.

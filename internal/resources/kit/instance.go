@@ -6,7 +6,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
@@ -103,12 +102,6 @@ func (s Spec) labelOf(parent string) string {
 		return label
 	}
 	return parent
-}
-
-// sameParent reports whether an id as a user wrote it names the parent with that key.
-func (s Spec) sameParent(id, parent string) bool {
-	key, _, err := s.Parent.Parse(id)
-	return err == nil && key == parent || strings.EqualFold(strings.TrimSpace(id), parent)
 }
 
 // argumentNames lists what a configuration can set.

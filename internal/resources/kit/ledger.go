@@ -13,14 +13,15 @@ import (
 // and another applies them all.
 type ledger[M any] struct {
 	mu sync.Mutex
-	// wanted holds the entries of every configuration that was planned or applied.
-	wanted *entrySet
-	// losses holds the entries that the plans so far give up.
-	losses []loss
+	// plans holds every plan so far, and byParent the same by the key of each parent of their entries.
+	plans    []*declaration[M]
+	byParent map[string][]*declaration[M]
+	// claimed holds the entries of every configuration that was planned or applied.
+	claimed *entrySet
 	// read holds the states that were refreshed, by the digest of their arguments.
 	read map[string]*refreshedState[M]
-	// left holds the states of replaced instances whose entries await their Create.
-	left []leftState[M]
+	// handedOver holds the states of replaced instances whose entries await their Create.
+	handedOver []handedOver[M]
 	// released holds a parent and a key for each entry that a Create has released. The instance
 	// that it replaces under create_before_destroy does not have that release in its own state.
 	released map[[2]string]bool
@@ -30,30 +31,29 @@ type ledger[M any] struct {
 
 func newLedger[M any]() *ledger[M] {
 	return &ledger[M]{
-		wanted: newEntrySet(nil), read: map[string]*refreshedState[M]{},
+		byParent: map[string][]*declaration[M]{}, claimed: newEntrySet(nil), read: map[string]*refreshedState[M]{},
 		released: map[[2]string]bool{}, turns: map[string]chan struct{}{},
 	}
 }
 
-// loss is an entry that a plan removes, or may remove.
-type loss struct {
-	Entry
-	cause cause
-	// sure is false if one of the same plan's unknown entries may turn out to be this one.
-	sure bool
-	// void, if set, reports that the loss was presumed wrongly.
-	void func() bool
+// declaration is what one plan wants and gives up.
+type declaration[M any] struct {
+	// prior is nil in a plain create, and desired in a destroy.
+	prior, desired *instance[M]
+	// presumed is set if prior is only taken to be the tainted instance that the plan replaces.
+	presumed *refreshedState[M]
+
+	wants *entrySet
+	// givesUp holds the entries that the plan removes, or may.
+	givesUp   []Entry
+	withdrawn bool
 }
 
-// cause is the kind of plan that gives an entry up.
-type cause int
-
-const (
-	update cause = iota
-	destroy
-	// maybeTainted is the create plan that may be replacing a tainted instance. See predecessor.
-	maybeTainted
-)
+// loss is an entry that one plan gives up and another wants.
+type loss struct {
+	Entry
+	byDestroy bool
+}
 
 // clashes are the entries on which one plan disagrees with those before it.
 type clashes struct {
@@ -63,44 +63,74 @@ type clashes struct {
 	differing []Entry
 }
 
-// declare records what a plan wants and gives up. Of two plans that clash, the second finds out.
-func (g *ledger[M]) declare(wants []Entry, losses []loss) clashes {
+// declare records a plan, and returns its number. Of two plans that clash, the second finds out.
+func (g *ledger[M]) declare(d *declaration[M], wants []Entry) (number int, c clashes) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	var c clashes
-	compare := func(losses []loss, wanted *entrySet) {
-		for _, l := range losses {
-			switch {
-			case l.void != nil && l.void():
-			case wanted.has(l.Entry) && l.cause != maybeTainted:
-				c.lost = append(c.lost, l)
-			case wanted.has(l.Entry), l.sure && wanted.mayHave(l.Entry):
-				c.mayBeLost = append(c.mayBeLost, l)
-			}
+	// An entry whose parent is unknown may be on any.
+	parents := map[string]bool{}
+	for _, e := range slices.Concat(wants, d.givesUp) {
+		parents[e.Parent] = true
+	}
+	earlier := slices.Clone(g.byParent[""])
+	for parent := range parents {
+		earlier = append(earlier, g.byParent[parent]...)
+		g.byParent[parent] = append(g.byParent[parent], d)
+	}
+	if parents[""] {
+		earlier = g.plans
+	}
+	for _, other := range earlier {
+		if !other.withdrawn {
+			d.compare(other, &c)
+			other.compare(d, &c)
+			c.differing = append(c.differing, filter(wants, other.wants.differs)...)
 		}
 	}
-	compare(losses, g.wanted)
-	compare(g.losses, newEntrySet(wants))
-	c.differing = filter(wants, func(e Entry) bool {
-		other := g.wanted.known[[2]string{e.Parent, e.ID}]
-		return e.Content != "" && other.Content != "" && e.Content != other.Content
-	})
-	g.wanted.add(wants)
-	g.losses = append(g.losses, losses...)
-	return c
+	g.claimed.add(wants)
+	g.plans = append(g.plans, d)
+	return len(g.plans) - 1, c
+}
+
+// compare finds the entries that d gives up and other wants.
+func (d *declaration[M]) compare(other *declaration[M], c *clashes) {
+	if d.presumed != nil && d.presumed.planned {
+		return
+	}
+	for _, e := range d.givesUp {
+		switch l := (loss{e, d.desired == nil}); {
+		case other.wants.has(e) && d.presumed == nil:
+			c.lost = append(c.lost, l)
+		// If both are in doubt, both are most likely on parents that are being re-created.
+		case other.wants.has(e), other.wants.mayHave(e) && !d.wants.mayHave(e):
+			c.mayBeLost = append(c.mayBeLost, l)
+		}
+	}
+}
+
+func (g *ledger[M]) plan(number int) *declaration[M] {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.plans[number]
+}
+
+func (g *ledger[M]) withdraw(d *declaration[M]) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	d.withdrawn = true
 }
 
 // claim records the entries of a create or an update, so that no removal in this apply takes them.
 func (g *ledger[M]) claim(entries []Entry) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.wanted.add(entries)
+	g.claimed.add(entries)
 }
 
-func (g *ledger[M]) isWanted(e Entry) bool {
+func (g *ledger[M]) isClaimed(e Entry) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.wanted.has(e)
+	return g.claimed.has(e)
 }
 
 func (g *ledger[M]) release(parent string, keys map[string]bool) {

@@ -1,36 +1,46 @@
 package kit
 
 import (
-	"fmt"
+	"cmp"
 	"testing"
 )
 
 func TestPlansClashInEitherOrder(t *testing.T) {
-	ssh := Entry{Parent: "web", Key: "SSH", ID: "ssh", OtherID: "22"}
+	type plan = declaration[struct{}]
+	ssh, known := Entry{Parent: "web", Key: "SSH", ID: "ssh", OtherID: "22"}, Entry{Parent: "web", ID: "ssh"}
 	for name, test := range map[string]struct {
-		loss loss
-		want Entry
-		says string
+		// One plan gives up ssh, and itself wants own. Another wants other.
+		own, other Entry
+		presumed   *refreshedState[struct{}]
+		want       string
 	}{
-		"the same entry":      {loss{Entry: ssh, sure: true}, Entry{Parent: "web", ID: "ssh"}, "1 lost, 0 may be"},
-		"by its other id":     {loss{Entry: ssh, sure: true}, Entry{Parent: "web", ID: "22"}, "1 lost, 0 may be"},
-		"another parent":      {loss{Entry: ssh, sure: true}, Entry{Parent: "db", ID: "ssh"}, "0 lost, 0 may be"},
-		"an unknown parent":   {loss{Entry: ssh, sure: true}, Entry{ID: "ssh"}, "0 lost, 1 may be"},
-		"unknown entries":     {loss{Entry: ssh, sure: true}, Entry{Parent: "web"}, "0 lost, 1 may be"},
-		"another unknown key": {loss{Entry: ssh, sure: true}, Entry{Parent: "web", Key: "rdp"}, "0 lost, 0 may be"},
-		"a loss in doubt":     {loss{Entry: ssh}, Entry{Parent: "web", ID: "ssh"}, "1 lost, 0 may be"},
-		"both in doubt":       {loss{Entry: ssh}, Entry{ID: "ssh"}, "0 lost, 0 may be"},
-		"perhaps tainted":     {loss{Entry: ssh, cause: maybeTainted}, Entry{Parent: "web", ID: "ssh"}, "0 lost, 1 may be"},
-		"withdrawn": {
-			loss{Entry: ssh, void: func() bool { return true }}, Entry{Parent: "web", ID: "ssh"}, "0 lost, 0 may be",
-		},
+		"the same entry":      {other: known, want: "lost"},
+		"by its other id":     {other: Entry{Parent: "web", ID: "22"}, want: "lost"},
+		"another parent":      {other: Entry{Parent: "db", ID: "ssh"}},
+		"an unknown parent":   {other: Entry{ID: "ssh"}, want: "may be lost"},
+		"unknown entries":     {other: Entry{Parent: "web"}, want: "may be lost"},
+		"another unknown key": {other: Entry{Parent: "web", Key: "rdp"}},
+		"a loss in doubt":     {own: Entry{ID: "ssh"}, other: known, want: "lost"},
+		"both in doubt":       {own: Entry{ID: "ssh"}, other: Entry{ID: "ssh"}},
+		"perhaps tainted":     {other: known, presumed: &refreshedState[struct{}]{}, want: "may be lost"},
+		"presumed wrongly":    {other: known, presumed: &refreshedState[struct{}]{planned: true}},
 	} {
-		lossFirst, wantFirst := newLedger[struct{}](), newLedger[struct{}]()
-		lossFirst.declare(nil, []loss{test.loss})
-		wantFirst.declare([]Entry{test.want}, nil)
-		for _, c := range []clashes{lossFirst.declare([]Entry{test.want}, nil), wantFirst.declare(nil, []loss{test.loss})} {
-			if got := fmt.Sprintf("%d lost, %d may be", len(c.lost), len(c.mayBeLost)); got != test.says {
-				t.Errorf("%s: %s, want %s", name, got, test.says)
+		own, other := []Entry{cmp.Or(test.own, Entry{Parent: "web", ID: "web"})}, []Entry{test.other}
+		givesUp := func(g *ledger[struct{}]) (int, clashes) {
+			return g.declare(&plan{presumed: test.presumed, wants: newEntrySet(own), givesUp: []Entry{ssh}}, own)
+		}
+		wants := func(g *ledger[struct{}]) (int, clashes) { return g.declare(&plan{wants: newEntrySet(other)}, other) }
+		for _, order := range [][2]func(*ledger[struct{}]) (int, clashes){{givesUp, wants}, {wants, givesUp}} {
+			g := newLedger[struct{}]()
+			order[0](g)
+			got := ""
+			if _, c := order[1](g); len(c.lost) > 0 {
+				got = "lost"
+			} else if len(c.mayBeLost) > 0 {
+				got = "may be lost"
+			}
+			if got != test.want {
+				t.Errorf("%s: %q, want %q", name, got, test.want)
 			}
 		}
 	}
@@ -45,12 +55,12 @@ func TestACreateGoesOnOnlyFromAStateWhoseEntriesItAllDeclares(t *testing.T) {
 		return i
 	}
 	g, small, large := newLedger[struct{}](), declaring("a"), declaring("a", "b")
-	g.leave(small, small)
-	g.leave(large, large)
-	if g.leftFor(declaring("a", "c")) != small || g.leftFor(declaring("a", "b", "c")) != large {
+	g.handOver(small, small)
+	g.handOver(large, large)
+	if g.handedTo(declaring("a", "c")) != small || g.handedTo(declaring("a", "b", "c")) != large {
 		t.Error("a create did not get the largest state that it covers")
 	}
-	if g.leftFor(declaring("b")) != nil {
+	if g.handedTo(declaring("b")) != nil {
 		t.Error("a create got a state of which it would have to drop an entry")
 	}
 }

@@ -20,8 +20,9 @@ type lifecycle[M any] struct {
 	Spec
 	resource Resource[M]
 	// provider and ledger are nil during validation.
-	provider *Provider
-	ledger   *ledger[M]
+	provider        *Provider
+	ledger          *ledger[M]
+	providerRelease map[[2]string]bool
 }
 
 var _ interface {
@@ -41,6 +42,7 @@ func (l *lifecycle[M]) Configure(_ context.Context, req resource.ConfigureReques
 	if provider, ok := req.ProviderData.(*Provider); ok {
 		shared, _ := provider.ledgers.LoadOrStore(l.Name, newLedger[M]())
 		l.provider, l.ledger = provider, shared.(*ledger[M])
+		l.providerRelease = l.parseRelease(provider.Release)
 	}
 }
 

@@ -15,7 +15,7 @@ func (l *lifecycle[M]) update(
 	ctx context.Context, prior, desired *instance[M], private Private, diags *diag.Diagnostics,
 ) (state Value, ok bool) {
 	pending, moving := l.pendingRemovals(prior), l.leavesParent(prior, desired)
-	state, ok = l.apply(ctx, prior, desired, false, private, diags)
+	state, ok = l.apply(ctx, prior, desired, nil, private, diags)
 	switch {
 	case !ok && moving:
 		return l.withPending(prior.values, append(pending, l.entriesIn(state, private)...)), false

@@ -1,11 +1,14 @@
 package kit
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
@@ -20,13 +23,23 @@ func (l *lifecycle[M]) released(i *instance[M]) func(Entry) bool {
 }
 
 func (l *lifecycle[M]) providerReleases(e Entry) bool {
-	for id, keys := range l.provider.Release {
-		isKey := func(key string) bool { return l.Entries.keyOf(Entry{Key: key}) == l.Entries.keyOf(e) }
-		if slices.ContainsFunc(keys, isKey) && l.sameParent(id, e.Parent) {
-			return true
+	return l.providerRelease[[2]string{e.Parent, l.Entries.keyOf(e)}]
+}
+
+// parseRelease returns the provider's release as pairs of a parent's key and a parsed key.
+func (s Spec) parseRelease(release map[string][]string) map[[2]string]bool {
+	pairs := map[[2]string]bool{}
+	for id, keys := range release {
+		parent, _, err := s.Parent.Parse(id)
+		if err != nil {
+			// The parent of an entry need not be of the type of the resource's own.
+			parent = strings.ToLower(strings.TrimSpace(id))
+		}
+		for _, key := range keys {
+			pairs[[2]string{parent, s.Entries.keyOf(Entry{Key: key})}] = true
 		}
 	}
-	return false
+	return pairs
 }
 
 // leaving returns what prior owns and desired, which may be nil, is not known to declare.
@@ -39,21 +52,23 @@ func (l *lifecycle[M]) leaving(prior, desired *instance[M]) []Entry {
 	return filter(owned, func(e Entry) bool { return !wanted.has(e) })
 }
 
-// checkKeys refuses a release or adopt that the plan could not honour.
-func (l *lifecycle[M]) checkKeys(prior, desired *instance[M]) (found finding.List) {
+// checkKeysKnown refuses a release or adopt that the plan could not honour.
+func checkKeysKnown[M any](desired *instance[M]) (found finding.List) {
 	for _, name := range []string{releaseAttribute, adoptAttribute} {
 		if !desired.values.Get(name).IsComplete() {
 			found.Addf(finding.Invalid, finding.At(name), name+" is not known in the plan",
 				"It decides what the apply may remove or overwrite. Write the keys out, or take them from variables.")
 		}
 	}
-	if prior == nil {
-		return found
-	}
-	// A misspelt key would delete the very entry that it was meant to keep.
+	return found
+}
+
+// checkRelease refuses a new key that names nothing, in a plan that removes something. If it is
+// misspelt, that is the very entry which it was meant to keep. others are those of Call.GivesUp.
+func (l *lifecycle[M]) checkRelease(prior, desired *instance[M], others []Entry) (found finding.List) {
 	strays := maps.Clone(desired.release)
 	maps.DeleteFunc(strays, func(key string, _ bool) bool { return prior.release[key] })
-	for _, e := range slices.Concat(prior.entries, l.pendingRemovals(prior), desired.entries) {
+	for _, e := range slices.Concat(prior.entries, l.pendingRemovals(prior), desired.entries, others) {
 		delete(strays, l.Entries.keyOf(e))
 	}
 	if len(strays) == 0 {
@@ -69,36 +84,30 @@ func (l *lifecycle[M]) checkKeys(prior, desired *instance[M]) (found finding.Lis
 	return found
 }
 
-// declare enters a plan in the ledger, and returns what is to be said of the entries that it leaves.
-// i is the configuration or, in a destroy, the state. Each loss is recorded in the form of like.
-func (l *lifecycle[M]) declare(call *Call, i *instance[M], leaving []Entry, like loss) finding.List {
-	wants := call.wants
-	if like.cause != destroy {
-		wants = slices.Concat(i.entries, wants)
+// declare enters a plan in the ledger, and reports on the entries that leave its resource.
+func (l *lifecycle[M]) declare(call *Call, d *declaration[M], diags *diag.Diagnostics) (number int) {
+	wants, own := call.wants, cmp.Or(d.desired, d.prior)
+	if d.desired != nil {
+		wants = slices.Concat(d.desired.entries, wants)
 	}
-	own := newEntrySet(wants)
-	var losses []loss
-	var byResource, byProvider []Entry
-	for _, e := range slices.Concat(leaving, call.givesUp) {
-		switch {
-		case own.has(e):
-		case i.release[l.Entries.keyOf(e)]:
-			byResource = append(byResource, e)
-		case l.providerReleases(e):
-			byProvider = append(byProvider, e)
-		default:
-			like.Entry, like.sure = e, !own.mayHave(e)
-			losses = append(losses, like)
-		}
+	d.wants = newEntrySet(wants)
+	var leaving []Entry
+	if d.prior != nil {
+		leaving = filter(l.leaving(d.prior, d.desired), func(e Entry) bool { return !d.wants.has(e) })
 	}
-	c := l.ledger.declare(wants, losses)
+	released := l.released(own)
+	d.givesUp = filter(slices.Concat(leaving, call.givesUp), func(e Entry) bool { return !released(e) && !d.wants.has(e) })
+	number, c := l.ledger.declare(d, wants)
 	// Terraform plans again during apply. A refusal there could come after the removal, and so lose
 	// the entry. This is read after the ledger is written, so a removal that has not begun spares it.
 	if l.provider.applying.Load() {
-		return nil
+		return number
 	}
-	byResource = slices.DeleteFunc(byResource, own.mayHave)
-	return slices.Concat(l.describeClashes(c, i), l.describeReleased(byResource, i), l.describeSpared(byProvider, i))
+	byResource := filter(leaving, func(e Entry) bool { return own.release[l.Entries.keyOf(e)] && !d.wants.mayHave(e) })
+	byProvider := filter(slices.Concat(leaving, call.givesUp), l.providerReleases)
+	report(diags, onEdit, slices.Concat(
+		l.describeClashes(c, own), l.describeReleased(byResource, own), l.describeSpared(byProvider, own)))
+	return number
 }
 
 // subject names entries of one parent in a title.
@@ -164,14 +173,14 @@ func (l *lifecycle[M]) waysOut(entries []Entry, losses []loss) string {
 	}
 	keys, typeName := "["+strings.Join(quoted, ", ")+"]", "inorder_"+l.Name
 	var ways []string
-	if slices.ContainsFunc(losses, func(l loss) bool { return l.cause == destroy }) {
+	if slices.ContainsFunc(losses, func(l loss) bool { return l.byDestroy }) {
 		ways = append(ways,
 			"If the resource was renamed, or its key or module has changed:",
 			fmt.Sprintf("  moved {\n    from = %[1]s.OLD\n    to   = %[1]s.NEW\n  }", typeName),
 			"If it leaves the configuration, and all its "+l.Entries.Noun+" are to stay:",
 			fmt.Sprintf("  removed {\n    from = %s.OLD\n    lifecycle { destroy = false }\n  }", typeName))
 	}
-	if l.Entries.Shared && slices.ContainsFunc(losses, func(l loss) bool { return l.cause != destroy }) {
+	if l.Entries.Shared && slices.ContainsFunc(losses, func(l loss) bool { return !l.byDestroy }) {
 		ways = append(ways, "In the resource that gives them up:", "  release = "+keys)
 	}
 	return finding.Paragraphs(append(ways,

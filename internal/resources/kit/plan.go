@@ -23,7 +23,7 @@ func (l *lifecycle[M]) ModifyPlan(
 		return
 	}
 	desired, found := l.decode(l.configured(req), Private{})
-	found = append(found, l.checkKeys(prior, desired)...)
+	found = append(found, checkKeysKnown(desired)...)
 	if report(diags, onEdit, found); diags.HasError() {
 		return
 	}
@@ -114,8 +114,8 @@ func (l *lifecycle[M]) planUpdate(
 	if l.leavesParent(prior, desired) && (desired.parent != "" || l.Parent.IfChange == Replace) {
 		l.reviewRemoval(ctx, call, prior, desired, diags)
 	}
-	report(diags, onEdit, l.declare(call, desired, l.leaving(prior, desired), loss{cause: update}))
-	l.noteUpdate(private, prior, desired)
+	report(diags, onEdit, l.checkRelease(prior, desired, call.givesUp))
+	updateNote.Set(private, l.declare(call, &declaration[M]{prior: prior, desired: desired}, diags))
 	return planned
 }
 
@@ -127,7 +127,7 @@ func (l *lifecycle[M]) planDestroy(ctx context.Context, prior *instance[M], priv
 	l.ledger.planned(l.digest(prior.values))
 	call := l.newCall(private)
 	l.reviewRemoval(ctx, call, prior, nil, diags)
-	report(diags, onEdit, l.declare(call, prior, l.leaving(prior, nil), loss{cause: destroy}))
+	l.declare(call, &declaration[M]{prior: prior}, diags)
 }
 
 // momentOf tells an edit from a configuration that is as it was last applied.
@@ -168,8 +168,8 @@ func (l *lifecycle[M]) reviewRemoval(
 	}
 	// Only a refusal of the whole plan may depend on the order in which resources are planned. During
 	// apply, the destroy of a deposed object is planned again after its successor has claimed its entries.
-	removal.Wanted = func(e Entry) bool { return released(e) || l.provider.applying.Load() && l.ledger.isWanted(e) }
-	removal.Entries = slices.DeleteFunc(removal.Entries, removal.Wanted)
+	removal.Keeps = func(e Entry) bool { return released(e) || l.provider.applying.Load() && l.ledger.isClaimed(e) }
+	removal.Entries = slices.DeleteFunc(removal.Entries, removal.Keeps)
 	if len(removal.Entries) == 0 {
 		return
 	}

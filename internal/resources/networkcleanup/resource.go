@@ -137,7 +137,7 @@ func going(ctx context.Context, call *kit.Call, removal kit.Removal[model]) (clo
 			return network, nil
 		}
 	}
-	if err == nil && (next == network || removal.Wanted(leftovers(network.String()))) {
+	if err == nil && (next == network || removal.Keeps(leftovers(network.String()))) {
 		err = errStays
 	}
 	return network, err

@@ -112,3 +112,38 @@ func TestAFailedReplacementDoesNotCallOffALaterDestroy(t *testing.T) {
 		t.Fatalf("destroy left %s", left)
 	}
 }
+
+func TestSetsThatShareARuleMustAgreeOnItsNumber(t *testing.T) {
+	t.Parallel()
+	tf := acctest.New(t)
+	tf.Sim.Azure.AddNSG("master")
+	tf.Config(setBlock("it", "a b", "") + setBlock("other", "a=100", "")).Apply()
+	for _, other := range []string{"a=200", "b a"} {
+		tf.Config(setBlock("it", "a b", "") + setBlock("other", other, "")).PlanFails().Shows("differently")
+	}
+}
+
+func TestAReplacementIsJudgedWithoutIgnoreChanges(t *testing.T) {
+	t.Parallel()
+	tf := acctest.New(t)
+	tf.Sim.Azure.AddNSG("master")
+	const ignoring = "lifecycle { ignore_changes = [rules, order] }"
+	other := setBlock("other", "b=110", "")
+	tf.Config(setBlock("it", "a=100 b=110 c=120", ignoring) + other).Apply()
+	tf.Config(setBlock("it", "a=100", ignoring)+other).PlanFails(replaceFlag).Shows(acctest.GivenUp, `["b"]`)
+	tf.Config(setBlock("it", "a=100 b=110", ignoring) + other).Apply(replaceFlag)
+	wantRules(t, tf.Sim, "a=100 b=110")
+}
+
+func TestATaintedSetKeepsItsRulesFromAMisspeltReleaseAndCanBeSplit(t *testing.T) {
+	t.Parallel()
+	tf := acctest.New(t)
+	tf.Sim.Azure.AddNSG("master")
+	tf.Sim.Azure.FailNext("", "InternalServerError")
+	tf.Config(setBlock("it", "a b", "")).ApplyFails()
+	tf.Config(setBlock("it", "a", `release = ["bb"]`)).ApplyFails().Shows("does not own bb")
+	tf.WantWrites(0)
+	tf.Config(setBlock("it", "a", `release = ["b"]`) + setBlock("other", "b", "")).Apply()
+	wantRules(t, tf.Sim, "a=100 b=110")
+	tf.PlanEmpty()
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
@@ -36,6 +37,7 @@ func (ruleSet) Review(ctx context.Context, call *kit.Call, change kit.Change[mod
 	if len(found) > 0 {
 		return found
 	}
+	declareNumbers(call, change, nsg.Rules, merged.Ours)
 	call.Report(adoptions(change.Label, merged)...)
 	call.Report(overLimits(change.Label, merged.Rules())...)
 	if change.Desired.set.Known() {
@@ -67,9 +69,10 @@ func reviewDeletions(call *kit.Call, change kit.Change[model]) {
 	}
 	var names []string
 	for _, name := range prior.snapshot().Doomed(change.Desired.set) {
-		if doomed := entry(prior.nsg.Key(), name); !change.Keeps(doomed) {
+		doomed := entry(prior.nsg.Key(), name)
+		call.GivesUp(doomed)
+		if !change.Keeps(doomed) {
 			names = append(names, name)
-			call.GivesUp(doomed)
 		}
 	}
 	if len(names) > 0 && change.Planned.Get("other_rules").IsUnknown() {
@@ -79,6 +82,20 @@ func reviewDeletions(call *kit.Call, change kit.Change[model]) {
 			Detail: "Some values are not known yet, so other_rules cannot show what stays. This apply may delete " +
 				strings.Join(names, ", ") + ", and no other rule of another owner.",
 		})
+	}
+}
+
+// declareNumbers declares each number that is settled, so that two sets which share a rule cannot
+// move it to and fro. A new rule without a priority takes whichever number the first set gives it.
+func declareNumbers(call *kit.Call, change kit.Change[model], existing, ours []plan.Rule) {
+	present := plan.ByKey(existing)
+	for _, rule := range ours {
+		_, exists := present[plan.Key(rule.Name)]
+		if rule.Priority != 0 && (exists || change.Desired.Get("rules").Get(rule.Name).Get("priority").IsSet()) {
+			number := entry(change.Parent, rule.Name)
+			number.ID, number.Content = number.ID+" priority", strconv.Itoa(rule.Priority)
+			call.Wants(number)
+		}
 	}
 }
 

@@ -73,11 +73,12 @@ func (s Subject) replaceWithEdit(t *testing.T) {
 		w := s.watch(tf, e.Parent)
 		tf.Config(s.block("it", e.body(a, c)+createFirst)).ApplyFails(s.replaceFlag()).Shows("adopt")
 		tf.WantWrites(0)
-		// That leaves the old instance deposed, and the next plan says what to add for it.
-		edited := s.block("it", e.body(a, c)+adopting)
-		tf.Config(tf.Config(edited).PlanFails().advisedProvider() + edited).ApplySaved()
+		// That leaves the old instance deposed. After a revert, the plan says what to add for it.
+		reverted := s.block("it", e.changed(a, c)+createFirst)
+		tf.Config(tf.Config(reverted).PlanFails().advisedProvider() + reverted).ApplySaved()
+		w.steady(a, c)
+		tf.Config(s.block("it", e.body(a, c)+createFirst)).ApplySaved()
 		w.changed(a).steady(c).holds(a, c)
-		tf.Config(edited).PlanEmpty()
 	}
 }
 
