@@ -39,7 +39,7 @@ testacc-live:
 	INORDER_LIVE=1 go test -count 1 -v -timeout 8h $(TESTFLAGS) ./internal/testing/live
 
 soak:
-	INORDER_SOAK_RUNS=$(RUNS) INORDER_SOAK_SEED=$(SEED) go test -count 1 -v -parallel 6 -timeout 0 -run '^TestSoak' $(TESTFLAGS) ./internal/resources
+	INORDER_SOAK_RUNS=$(RUNS) INORDER_SOAK_SEED=$(SEED) go test -count 1 -v -parallel 6 -timeout 0 -run '^TestSoak' $(TESTFLAGS) ./internal/resources/...
 
 fuzz:
 	grep -rEo --include '*_test.go' '^func Fuzz\w+' internal | while IFS=': ' read -r file _ target; do \

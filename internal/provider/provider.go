@@ -105,15 +105,10 @@ func (p *inorder) Configure(ctx context.Context, req provider.ConfigureRequest, 
 func (p *inorder) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		nsgruleset.New,
-
 		lbbindings.New,
-
 		vmrollout.New,
-
 		gkeclusterversion.New,
-
 		urlmaproutes.New,
-
 		networkcleanup.New,
 	}
 }

@@ -14,10 +14,6 @@ import (
 func (s Subject) releasedState(t *testing.T) {
 	tf := s.applied(t)
 	dir := filepath.Join("testdata", "state")
-	// A package that tests several types has a folder for each.
-	if _, err := os.Stat(filepath.Join(dir, s.Type)); err == nil {
-		dir = filepath.Join(dir, s.Type)
-	}
 	if version := os.Getenv("INORDER_NEW_FIXTURE"); version != "" {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
 			t.Fatal(err)

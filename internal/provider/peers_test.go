@@ -1,4 +1,4 @@
-package resources_test
+package provider_test
 
 import (
 	"fmt"
@@ -72,7 +72,8 @@ func TestBesideBothPeers(t *testing.T) {
 	// azurerm rewrites the whole NSG for its tag in the same apply.
 	tf.Config(fmt.Sprintf(besideBothPeers, "1.33", `["marathon8080", "internal", "rest"]`)).Apply()
 	cloudHas("marathon8080=150 internal=160 rest=170", 33)
-	if writes := tf.Sim.Requests(cloudsim.Ours(cloudsim.Write).To(nsg)); len(writes) != 1 || tf.Sim.Azure.Get(nsg).Str("tags.version") != "1.33" {
+	writes := tf.Sim.Requests(cloudsim.Ours(cloudsim.Write).To(nsg))
+	if len(writes) != 1 || tf.Sim.Azure.Get(nsg).Str("tags.version") != "1.33" {
 		t.Fatalf("want one write of ours and azurerm's tag, got %v and %v", writes, tf.Sim.Azure.Get(nsg).Obj("tags"))
 	}
 	tf.PlanEmpty()
@@ -88,7 +89,8 @@ func TestProviderSettingsUnknownAtPlan(t *testing.T) {
 	t.Parallel()
 	tf := acctest.New(t)
 	nsg := tf.Sim.Azure.AddNSG("web")
-	cluster := tf.Sim.Google.AddGKECluster(google.GKECluster{Name: "main", Version: google.GKEVersion(32), Pools: map[string]string{"web": ""}})
+	cluster := tf.Sim.Google.AddGKECluster(google.GKECluster{Name: "main", Version: google.GKEVersion(32),
+		Pools: map[string]string{"web": ""}})
 	tf.Config(acctest.Later + fmt.Sprintf(`
 provider "inorder" {
   azure { client_secret = "%s${local.later}" }
