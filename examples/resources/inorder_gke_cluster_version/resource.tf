@@ -8,7 +8,7 @@ resource "inorder_gke_cluster_version" "main" {
   version    = "1.33"
 
   # The rest is optional.
-  pool_versions = { legacy = "1.32" }
+  pool_versions = { batch = "1.32" }
   skip_pools    = ["training"]
   waves         = [["canary"], ["web", "api"]]
   max_parallel  = 4
