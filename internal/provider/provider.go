@@ -4,6 +4,7 @@ package provider
 import (
 	"context"
 	"os"
+	"regexp"
 	runtimedebug "runtime/debug"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
@@ -74,6 +75,9 @@ func (p *inorder) Schema(_ context.Context, _ provider.SchemaRequest, resp *prov
 	}
 }
 
+// parentID tells an id of either cloud from a bare name.
+var parentID = regexp.MustCompile(`(?i)(subscriptions|projects)/.+/`)
+
 func (p *inorder) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	var config struct {
 		Azure   types.Object `tfsdk:"azure"`
@@ -97,6 +101,10 @@ func (p *inorder) Configure(ctx context.Context, req provider.ConfigureRequest, 
 		Google:  google.NewClient(client, func() (google.Settings, error) { return resolveGoogle(config.Google) }),
 	}
 	for _, parent := range release.Keys() {
+		if !parentID.MatchString(parent) {
+			resp.Diagnostics.AddAttributeError(path.Root("release").AtMapKey(parent), "Invalid id in release",
+				"Each key is the id of the object that holds the entries, as the refused plan printed it.")
+		}
 		clouds.Release[parent] = release.Get(parent).Texts()
 	}
 	resp.ResourceData, resp.DataSourceData = clouds, clouds

@@ -45,8 +45,8 @@ type declaration[M any] struct {
 
 	wants *entrySet
 	// givesUp holds the entries that the plan removes, or may.
-	givesUp   []Entry
-	withdrawn bool
+	givesUp                 []Entry
+	irreversible, withdrawn bool
 }
 
 // loss is an entry that one plan gives up and another wants.
@@ -101,8 +101,8 @@ func (d *declaration[M]) compare(other *declaration[M], c *clashes) {
 		switch l := (loss{e, d.desired == nil}); {
 		case other.wants.has(e) && d.presumed == nil:
 			c.lost = append(c.lost, l)
-		// If both are in doubt, both are most likely on parents that are being re-created.
-		case other.wants.has(e), other.wants.mayHave(e) && !d.wants.mayHave(e):
+		// Two updates that are both in doubt are most likely on parents that are being re-created.
+		case other.wants.has(e), other.wants.mayHave(e) && (!d.wants.mayHave(e) || d.irreversible && other.prior == nil):
 			c.mayBeLost = append(c.mayBeLost, l)
 		}
 	}

@@ -10,9 +10,10 @@ func TestPlansClashInEitherOrder(t *testing.T) {
 	ssh, known := Entry{Parent: "web", Key: "SSH", ID: "ssh", OtherID: "22"}, Entry{Parent: "web", ID: "ssh"}
 	for name, test := range map[string]struct {
 		// One plan gives up ssh, and itself wants own. Another wants other.
-		own, other Entry
-		presumed   *refreshedState[struct{}]
-		want       string
+		own, other   Entry
+		presumed     *refreshedState[struct{}]
+		irreversible bool
+		want         string
 	}{
 		"the same entry":      {other: known, want: "lost"},
 		"by its other id":     {other: Entry{Parent: "web", ID: "22"}, want: "lost"},
@@ -22,12 +23,15 @@ func TestPlansClashInEitherOrder(t *testing.T) {
 		"another unknown key": {other: Entry{Parent: "web", Key: "rdp"}},
 		"a loss in doubt":     {own: Entry{ID: "ssh"}, other: known, want: "lost"},
 		"both in doubt":       {own: Entry{ID: "ssh"}, other: Entry{ID: "ssh"}},
+		"and for good":        {own: Entry{ID: "ssh"}, other: Entry{ID: "ssh"}, irreversible: true, want: "may be lost"},
 		"perhaps tainted":     {other: known, presumed: &refreshedState[struct{}]{}, want: "may be lost"},
 		"presumed wrongly":    {other: known, presumed: &refreshedState[struct{}]{planned: true}},
 	} {
 		own, other := []Entry{cmp.Or(test.own, Entry{Parent: "web", ID: "web"})}, []Entry{test.other}
 		givesUp := func(g *ledger[struct{}]) (int, clashes) {
-			return g.declare(&plan{presumed: test.presumed, wants: newEntrySet(own), givesUp: []Entry{ssh}}, own)
+			return g.declare(&plan{
+				presumed: test.presumed, irreversible: test.irreversible, wants: newEntrySet(own), givesUp: []Entry{ssh},
+			}, own)
 		}
 		wants := func(g *ledger[struct{}]) (int, clashes) { return g.declare(&plan{wants: newEntrySet(other)}, other) }
 		for _, order := range [][2]func(*ledger[struct{}]) (int, clashes){{givesUp, wants}, {wants, givesUp}} {

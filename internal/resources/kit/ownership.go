@@ -63,24 +63,39 @@ func checkKeysKnown[M any](desired *instance[M]) (found finding.List) {
 	return found
 }
 
-// checkRelease refuses a new key that names nothing, in a plan that removes something. If it is
-// misspelt, that is the very entry which it was meant to keep. others are those of Call.GivesUp.
+// checkRelease finds a key that names nothing. If it is misspelt, the entry which it was meant to
+// keep would be removed. prior or desired may be nil, and others are the entries of Call.GivesUp.
 func (l *lifecycle[M]) checkRelease(prior, desired *instance[M], others []Entry) (found finding.List) {
-	strays := maps.Clone(desired.release)
-	maps.DeleteFunc(strays, func(key string, _ bool) bool { return prior.release[key] })
-	for _, e := range slices.Concat(prior.entries, l.pendingRemovals(prior), desired.entries, others) {
+	own, wanted := cmp.Or(desired, prior), newEntrySet(nil)
+	var removed []Entry
+	if desired != nil {
+		wanted.add(desired.entries)
+	}
+	strays := maps.Clone(own.release)
+	if prior != nil {
+		removed = filter(l.leaving(prior, desired), func(e Entry) bool { return !l.released(own)(e) && !wanted.mayHave(e) })
+		others = slices.Concat(others, prior.entries, l.pendingRemovals(prior))
+	}
+	for _, e := range slices.Concat(own.entries, others) {
 		delete(strays, l.Entries.keyOf(e))
 	}
-	if len(strays) == 0 {
-		return found
+	// A key stays in the list after its entry has left, so only a new one is surely a mistake.
+	kind := finding.Notice
+	if prior != nil && desired != nil {
+		maps.DeleteFunc(strays, func(key string, _ bool) bool { return prior.release[key] })
+		if len(removed) > 0 {
+			kind = finding.Invalid
+		}
 	}
-	released, wanted := l.released(desired), newEntrySet(desired.entries)
-	removed := filter(l.leaving(prior, desired), func(e Entry) bool { return !released(e) && !wanted.mayHave(e) })
+	if len(strays) == 0 || len(removed) == 0 && (desired == nil || len(wanted.unknown) > 0) {
+		return nil
+	}
+	detail := "This resource does not own " + finding.Names(slices.Sorted(maps.Keys(strays)))
 	if len(removed) > 0 {
-		found.Addf(finding.Invalid, finding.At(releaseAttribute), "release names nothing in "+prior.label,
-			"This resource does not own %s, and the plan would remove %s. Correct the key, or take it out.",
-			finding.Names(slices.Sorted(maps.Keys(strays))), finding.Names(keysOf(removed)))
+		detail += ", and the plan would remove " + finding.Names(keysOf(removed))
 	}
+	found.Addf(kind, finding.At(releaseAttribute), "release names nothing in "+cmp.Or(own.label, "a new resource"),
+		"%s. Correct the key, or take it out.", detail)
 	return found
 }
 
@@ -90,7 +105,7 @@ func (l *lifecycle[M]) declare(call *Call, d *declaration[M], diags *diag.Diagno
 	if d.desired != nil {
 		wants = slices.Concat(d.desired.entries, wants)
 	}
-	d.wants = newEntrySet(wants)
+	d.wants, d.irreversible = newEntrySet(wants), l.Entries.Irreversible
 	var leaving []Entry
 	if d.prior != nil {
 		leaving = filter(l.leaving(d.prior, d.desired), func(e Entry) bool { return !d.wants.has(e) })
@@ -105,7 +120,11 @@ func (l *lifecycle[M]) declare(call *Call, d *declaration[M], diags *diag.Diagno
 	}
 	byResource := filter(leaving, func(e Entry) bool { return own.release[l.Entries.keyOf(e)] && !d.wants.mayHave(e) })
 	byProvider := filter(slices.Concat(leaving, call.givesUp), l.providerReleases)
-	report(diags, onEdit, slices.Concat(
+	prior := d.prior
+	if d.presumed != nil {
+		prior = nil
+	}
+	report(diags, onEdit, slices.Concat(l.checkRelease(prior, d.desired, slices.Concat(call.givesUp, leaving)),
 		l.describeClashes(c, own), l.describeReleased(byResource, own), l.describeSpared(byProvider, own)))
 	return number
 }
@@ -122,8 +141,7 @@ func (l *lifecycle[M]) subject(entries []Entry, i *instance[M]) string {
 func (l *lifecycle[M]) describeReleased(entries []Entry, i *instance[M]) (found finding.List) {
 	for _, group := range byParent(entries) {
 		found.Addf(finding.Notice, nil, "Released "+l.Entries.Noun+" stay in "+l.subject(group, i),
-			"This resource stops managing them and leaves them as they are. "+
-				"Unless another resource declares them, nothing will remove them.")
+			"This resource stops managing them, and leaves them as they are for whichever resource or tool declares them.")
 	}
 	return found
 }
@@ -143,7 +161,7 @@ func (l *lifecycle[M]) describeClashes(c clashes, i *instance[M]) (found finding
 		found.Addf(finding.Invalid, nil,
 			"This plan removes "+noun+" that another resource declares in "+l.subject(group, i), "%s",
 			finding.Paragraphs("Terraform does not order the two resources, so these could be missing for a while, or "+
-				"until the next apply.", l.waysOut(group, c.lost)))
+				"until the next apply.", l.waysOut(group, c.lost), destroyAdvice))
 	}
 	for _, group := range byParent(entriesOf(c.mayBeLost)) {
 		kind, advice := finding.Notice, "If it is not the same, all is well. If it is, these could be missing for a while."
@@ -163,7 +181,7 @@ func (l *lifecycle[M]) describeClashes(c clashes, i *instance[M]) (found finding
 	return found
 }
 
-const destroyAdvice = "To destroy everything while this stands, run:\n\n  terraform destroy -refresh=false"
+const destroyAdvice = "This stops a destroy too, unless that is run as terraform destroy -refresh=false."
 
 // waysOut shows what makes the loss of one parent's entries safe.
 func (l *lifecycle[M]) waysOut(entries []Entry, losses []loss) string {
@@ -175,18 +193,17 @@ func (l *lifecycle[M]) waysOut(entries []Entry, losses []loss) string {
 	var ways []string
 	if slices.ContainsFunc(losses, func(l loss) bool { return l.byDestroy }) {
 		ways = append(ways,
-			"If the resource was renamed, or its key or module has changed:",
+			"If the resource that this plan destroys was renamed, or its key or module has changed:",
 			fmt.Sprintf("  moved {\n    from = %[1]s.OLD\n    to   = %[1]s.NEW\n  }", typeName),
 			"If it leaves the configuration, and all its "+l.Entries.Noun+" are to stay:",
 			fmt.Sprintf("  removed {\n    from = %s.OLD\n    lifecycle { destroy = false }\n  }", typeName))
 	}
 	if l.Entries.Shared && slices.ContainsFunc(losses, func(l loss) bool { return !l.byDestroy }) {
-		ways = append(ways, "In the resource that gives them up:", "  release = "+keys)
+		ways = append(ways, "In the resource that gives them up, beside any that it lists already:", "  release = "+keys)
 	}
 	return finding.Paragraphs(append(ways,
 		"Or, as for a dropped for_each key or a deposed object, in the provider block for one apply:",
-		fmt.Sprintf("  release = { %s = %s }", quote(entries[0].Parent), keys),
-		destroyAdvice)...)
+		fmt.Sprintf("  release = { %s = %s }", quote(entries[0].Parent), keys))...)
 }
 
 // quote writes a string as a configuration would.

@@ -114,7 +114,6 @@ func (l *lifecycle[M]) planUpdate(
 	if l.leavesParent(prior, desired) && (desired.parent != "" || l.Parent.IfChange == Replace) {
 		l.reviewRemoval(ctx, call, prior, desired, diags)
 	}
-	report(diags, onEdit, l.checkRelease(prior, desired, call.givesUp))
 	updateNote.Set(private, l.declare(call, &declaration[M]{prior: prior, desired: desired}, diags))
 	return planned
 }

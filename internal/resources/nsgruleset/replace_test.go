@@ -147,3 +147,19 @@ func TestATaintedSetKeepsItsRulesFromAMisspeltReleaseAndCanBeSplit(t *testing.T)
 	wantRules(t, tf.Sim, "a=100 b=110")
 	tf.PlanEmpty()
 }
+
+func TestAReleaseThatNamesNothingIsPointedOut(t *testing.T) {
+	t.Parallel()
+	rig := newRig(t)
+	rig.finish(rig.plan(with(configOf("a"), "release", []string{"aa"})), 1)
+	rig.says("Warning: release names nothing in rg/master")
+	rig.plan(nil)
+	rig.says("does not own aa, and the plan would remove a")
+}
+
+func TestTheProvidersReleaseTakesIDs(t *testing.T) {
+	t.Parallel()
+	tf := acctest.New(t)
+	tf.Config(`provider "inorder" { release = { master = ["a"] } }` + "\n" + setBlock("it", "a", "")).PlanFails().
+		Shows("Invalid id in release")
+}
