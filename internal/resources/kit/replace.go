@@ -75,7 +75,8 @@ func (l *lifecycle[M]) handOver(
 	ctx context.Context, prior, successor *instance[M], private Private, diags *diag.Diagnostics,
 ) Value {
 	// The plan of a tainted instance has not seen its state, so it could not make these checks.
-	report(diags, onEdit, append(l.checkReplacement(prior, successor), l.checkRelease(prior, successor, nil).Blocking()...))
+	report(diags, onEdit, l.checkReplacement(prior, successor))
+	report(diags, onEdit, l.checkRelease(prior, successor, nil).Blocking())
 	if diags.HasError() {
 		return prior.values
 	}
