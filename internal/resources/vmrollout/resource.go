@@ -139,10 +139,10 @@ func (u update) stopped(ctx context.Context, call *kit.Call) kit.Value {
 func (rollout) ReviewRemoval(context.Context, *kit.Call, kit.Removal[model]) error { return nil }
 
 func (rollout) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[model]) error {
-	if removal.Successor != nil && removal.Successor.membersUnknown() {
-		return nil // Any of the machines may be staying.
-	}
 	state := removal.Existing
+	if next := removal.Successor; next != nil && next.membersUnknown() {
+		return checkReplacement(*state, *next) // Any of the machines may be staying, so all keep their marks.
+	}
 	leaving := slices.DeleteFunc(slices.Clone(state.members), func(m plan.Member) bool {
 		return !slices.Contains(removal.Entries, entryOf(m))
 	})

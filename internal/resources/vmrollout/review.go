@@ -47,7 +47,7 @@ func (u update) check(
 	if err != nil {
 		return rule, existing, nil, err
 	}
-	if u.creating && u.config.revision != "" {
+	if u.creating {
 		found = append(found, plan.CheckCreate(u.desired, existing)...)
 	}
 	return rule, existing, found, nil
@@ -159,4 +159,19 @@ func (u update) describeHealth(ctx context.Context, call *kit.Call, existing pla
 			"Not healthy now: %s. %s", strings.Join(down, ", "), outlook)
 	}
 	return found
+}
+
+// checkReplacement refuses to drop a state for a successor with unknown members, if a mark would be
+// left without an owner or the create could refuse the marks that it finds.
+func checkReplacement(state, next model) error {
+	unfinished := state.values.Get("unfinished_members").Texts()
+	if len(next.members) >= len(state.members) && len(state.notAt(next.revision)) == 0 && len(unfinished) == 0 {
+		return nil
+	}
+	return finding.List{{
+		Kind: finding.Conflict, Title: "Cannot replace the rollout of " + labels(state.members),
+		Detail: "Terraform deletes it before the new members are known, and a member may be leaving or need a rebuild. " +
+			"Nothing has been written. Apply without -replace or replace_triggered_by or, if the resource is tainted, " +
+			"first run terraform untaint on it.",
+	}}
 }

@@ -30,7 +30,7 @@ var spec = kit.Spec{
 		Description: "The load balancing rule whose probe says whether a member is healthy. " +
 			"Only `Up_Probe_Success` counts as healthy. Naming another rule rebuilds nothing.",
 	},
-	Outcome: []string{"unfinished_members", "os_disk_ids", "old_os_disk_ids"},
+	Outcome: []string{"member_revisions", "unfinished_members", "os_disk_ids", "old_os_disk_ids"},
 	Entries: kit.EntryKind{Noun: "members", ParseKey: func(name string) (string, error) { return plan.Key(name), nil }},
 }
 

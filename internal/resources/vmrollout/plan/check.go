@@ -15,7 +15,7 @@ const (
 	// ownTags is a record, a note and two links.
 	ownTags = 4
 
-	createAdvice = "If this resource is being replaced, update it in place instead; if it is tainted, untaint it; " +
+	createAdvice = "If this resource is being replaced, apply without -replace; if it is tainted, untaint it; " +
 		"if it was renamed, add a moved block; if its state was lost, import it."
 	noWitness = "is the only member, and Azure deletes its OS disk in a reimage, so nothing could record that " +
 		"the reimage ran. Set the disk's deleteOption to Detach."
@@ -117,6 +117,9 @@ func CheckCreate(desired Desired, existing Existing) (found finding.List) {
 		case owner == "":
 		case p.Unfinished:
 			found = append(found, member.refusal(finding.Conflict, "has an unfinished rebuild. %s", createAdvice)...)
+		case desired.Revision == "":
+			found = append(found, member.refusal(finding.Conflict, "is at revision %q, and the new rollout's is not "+
+				"known until apply. Creating a rollout never rebuilds. %s", p.Revision, createAdvice)...)
 		case p.Revision != desired.Revision:
 			found = append(found, member.refusal(finding.Conflict, "is at revision %q, not %q, and creating a rollout "+
 				"never rebuilds. %s Or create it with revision %[1]q, and change that afterwards.",
