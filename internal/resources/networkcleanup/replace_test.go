@@ -163,6 +163,21 @@ func TestAReplacementInASharedVPCHostSucceeds(t *testing.T) {
 	rig.sweeps(plan)
 }
 
+func TestAnUnknownNetworkInASharedVPCHostIsRefusedOnlyAtApply(t *testing.T) {
+	t.Parallel()
+	rig := newFixture(t, nil)
+	rig.sim.Google.SetSharedVPCHost(true)
+	config := configWith(protocol.Config{"network_id": protocol.Later{Value: green}})
+	rig.refuses(rig.plan(config), []string{"Error: Network demo/green is in a Shared VPC host"})
+	plan, err := rig.Workspace.Plan(t.Context(), protocol.Module{
+		Resources: map[string]protocol.Config{"it": config}, CreateBeforeDestroy: []string{"it"},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	rig.sweeps(plan)
+}
+
 func TestSweepsNothingWhenTheProjectIsRespeltAsANumber(t *testing.T) {
 	t.Parallel()
 	rig := newFixture(t, nil)

@@ -88,7 +88,11 @@ func (cleanup) ReviewRemoval(ctx context.Context, call *kit.Call, removal kit.Re
 	switch {
 	case errors.Is(err, errStays):
 	case err == nil && report.Verdict == plan.RefuseShared:
-		call.Report(sharedHost(removal.Label, report))
+		refusal := sharedHost(removal.Label, report)
+		if nextNetworkUnknown(removal) {
+			refusal.Kind = finding.Notice // The network may stay. If not, Remove refuses.
+		}
+		call.Report(refusal)
 	case err == nil:
 		listedNote.Set(call.Private, true)
 		call.Report(preview(removal, report))
