@@ -225,6 +225,30 @@ func TestAllowsOneLoadBalancerOfEachType(t *testing.T) {
 	rig.is("vm1: near web; vm2/second: far")
 }
 
+func TestRefusesAPortThatANATRuleOfAnotherLoadBalancerHas(t *testing.T) {
+	rig := newRig(t, "vm1: r1")
+	other := azure.LBID("other")
+	addLoadBalancer(rig.sim, "other", 3389)
+	makeInternal(rig.sim, other)
+	moved := configOf("vm1:")
+	moved["load_balancer_id"] = other
+	bindingIn(moved, "vm1")["inbound_nat_rule_ids"] = []string{azure.LBNATRuleID(other, "r1")}
+	const refusal = "NAT rule r1 needs backend port 3389, which another load balancer has"
+	_, err := rig.Workspace.Plan(t.Context(), protocol.Module{Resources: map[string]protocol.Config{"new": moved}})
+	if err == nil || !strings.Contains(err.Error(), refusal) {
+		t.Fatalf("the plan ended with %v", err)
+	}
+	// What the message advises works.
+	rig.converge(moved)
+	rig.wrote("vm1")
+	rig.converge(nil)
+	rig.converge(configOf("vm1: web"))
+
+	// A NIC that is on both load balancers already is checked too.
+	rig.sim.Azure.BindNIC(azure.NICID("vm1"), "", azure.LBNATRuleID(other, "r1")).Must()
+	rig.fails(configOf("vm1: web r1"), refusal)
+}
+
 func TestKeepsNamesAsText(t *testing.T) {
 	rig := newRig(t, "")
 	const name = "vm1?x=1#%2e"

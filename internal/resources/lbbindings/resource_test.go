@@ -26,7 +26,7 @@ func TestPromises(t *testing.T) {
 		Type: typeName, Cloud: cloudsim.Azure, Label: "rg/vm2",
 		Seed: func(sim *cloudsim.Sim) {
 			seed(sim)
-			addLoadBalancer(sim, "other")
+			addLoadBalancer(sim, "other", 4389)
 			makeInternal(sim, azure.LBID("other"))
 			bind(sim, others)
 		},

@@ -35,16 +35,16 @@ func TestMain(m *testing.M) { acctest.Main(m) }
 // seed builds the load balancer "lb" with the pools web, api and theirs, NAT rules r1 to r6 with
 // a backend port each, and NICs vm1 to vm6 on VMs, each with the IP configurations main and second.
 func seed(sim *cloudsim.Sim) {
-	addLoadBalancer(sim, "lb")
+	addLoadBalancer(sim, "lb", 3389)
 	for i := 1; i <= 6; i++ {
 		sim.Azure.AddMachineNIC(fmt.Sprint("vm", i), "main", "second")
 	}
 }
 
-func addLoadBalancer(sim *cloudsim.Sim, name string) {
+func addLoadBalancer(sim *cloudsim.Sim, name string, firstBackendPort int) {
 	id := sim.Azure.AddLB(name, "web", "api", "theirs")
 	for i := 1; i <= 6; i++ {
-		sim.Azure.AddLBNATRule(id, fmt.Sprint("r", i), 50000+i, 3388+i)
+		sim.Azure.AddLBNATRule(id, fmt.Sprint("r", i), 50000+i, firstBackendPort+i-1)
 	}
 }
 
@@ -67,7 +67,7 @@ func recreate(sim *cloudsim.Sim) {
 		sim.Azure.UnbindNIC(azure.NICID(fmt.Sprint("vm", i)), targets...).Must()
 	}
 	sim.Azure.Do(http.MethodDelete, lbID, nil).Must()
-	addLoadBalancer(sim, "lb")
+	addLoadBalancer(sim, "lb", 3389)
 }
 
 // history returns the links to a load balancer in every state so far. keyOf gives the key that a

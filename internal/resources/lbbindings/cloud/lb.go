@@ -91,13 +91,13 @@ func Read(ctx context.Context, c *azure.Client, id cloudid.Azure, change plan.Ch
 		return existing, err
 	}
 	existing.NICs = nics
-	existing.Kinds, err = readKinds(ctx, c, plan.Neighbours(existing, change))
+	existing.Others, err = readOthers(ctx, c, plan.Neighbours(existing, change))
 	return existing, cmp.Or(err, gone)
 }
 
-// readKinds reads the kinds of other load balancers. One that the caller may not read is left to Azure.
-func readKinds(ctx context.Context, c *azure.Client, keys []string) (map[string]plan.Kind, error) {
-	kinds := map[string]plan.Kind{}
+// readOthers reads other load balancers. One that the caller may not read is left to Azure.
+func readOthers(ctx context.Context, c *azure.Client, keys []string) (map[string]plan.LoadBalancer, error) {
+	others := map[string]plan.LoadBalancer{}
 	for _, key := range keys {
 		id, err := cloudid.ParseAzure(key, cloudid.LBType)
 		if err != nil {
@@ -107,9 +107,9 @@ func readKinds(ctx context.Context, c *azure.Client, keys []string) (map[string]
 		if err != nil && !azure.IsNotFound(err) && !azure.HasCode(err, "AuthorizationFailed") {
 			return nil, fmt.Errorf("reading load balancer %s: %w", id.Label(), err)
 		}
-		kinds[key] = lb.Kind
+		others[key] = lb
 	}
-	return kinds, nil
+	return others, nil
 }
 
 // kind goes by the frontends, which are all public or all private. Azure does not say how a gateway

@@ -139,12 +139,11 @@ func (c *checker) missingPlace(b Binding) {
 		"It has %s. Name one of those, or add the IP configuration first.", strings.Join(names, ", "))
 }
 
-// secondLoadBalancer checks that a NIC stays on no other load balancer of this
-// kind. That settles ports too, which clash only among rules of one kind.
+// secondLoadBalancer checks that a NIC stays on no other load balancer of this kind.
 func (c *checker) secondLoadBalancer(b Binding) {
 	kind := c.existing.LoadBalancer.Kind
 	for _, other := range c.existing.neighbours(b, c.removed) {
-		if c.existing.Kinds[Fold(other)] == kind {
+		if c.existing.Others[Fold(other)].Kind == kind {
 			c.found.Addf(finding.Conflict, At(b.Key, NICAttribute),
 				fmt.Sprintf("NIC %s is on another %s load balancer", path.Base(b.NIC), kind),
 				"It is bound to %s, and Azure allows a NIC one public and one internal load balancer. "+
@@ -177,12 +176,21 @@ func (e Existing) neighbours(b Binding, removed set[Link]) []string {
 	return ids
 }
 
-// Neighbours returns the folded ids of the load balancers whose kinds Check needs.
+// Neighbours returns the folded ids of the load balancers that Check needs.
 func Neighbours(existing Existing, change Change) []string {
 	removed, ids := setOf(change.removals(existing)), set[string]{}
 	for _, b := range change.Desired {
 		for _, id := range existing.neighbours(b, removed) {
 			ids[Fold(id)] = true
+		}
+		place, _ := existing.place(b)
+		bound := existing.targetsAt(place)
+		if slices.ContainsFunc(b.NATRules, func(id string) bool { return !slices.Contains(bound, Fold(id)) }) {
+			for _, id := range bound {
+				if isNATRule(id) && !removed[Link{place, id}] && LoadBalancerOf(id) != Fold(existing.LoadBalancer.ID) {
+					ids[LoadBalancerOf(id)] = true
+				}
+			}
 		}
 	}
 	return slices.Sorted(maps.Keys(ids))
@@ -209,12 +217,21 @@ func (c *checker) newLink(b Binding, m mention, beside []string) {
 				"there, also when another resource drops it in this apply, add:\n\n  adopt = [%q]", holder.ID(), b.Key)
 	}
 	for _, other := range beside {
-		if ours, theirs, clash := lb.clash(Fold(m.id), other); clash {
+		if ours, theirs, clash := target.clash(lb.Targets[other]); clash {
 			c.found.Addf(finding.Conflict, m.at,
 				fmt.Sprintf("%s needs backend port %d, which is taken in binding %q", m, ours.Port, b.Key),
 				"Rules %s (%s) and %s (%s) would both forward to port %d of one IP configuration, which Azure refuses. "+
 					"Change the backend port of one, enable floating IP on it, or bind it to another IP configuration. %s",
 				path.Base(ours.Rule), ours.Protocol, path.Base(theirs.Rule), theirs.Protocol, ours.Port, ifReplaced)
+		}
+		// Pools are left to Azure: a public and an internal load balancer often serve one port.
+		ours, theirs, clash := target.clash(c.existing.Others[LoadBalancerOf(other)].Targets[other])
+		if clash && isNATRule(m.id) && isNATRule(other) {
+			c.found.Addf(finding.Conflict, m.at,
+				fmt.Sprintf("%s needs backend port %d, which another load balancer has in binding %q", m, ours.Port, b.Key),
+				"%s forwards to the same port of this IP configuration. To move the NIC from there, change "+
+					"load_balancer_id of the resource that binds it, or unbind it and apply that first. To keep both, "+
+					"change the backend port of one. %s", theirs.Rule, ifReplaced)
 		}
 	}
 }

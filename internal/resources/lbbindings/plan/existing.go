@@ -20,9 +20,9 @@ type Existing struct {
 	// NICs holds those of the bindings' NICs that exist, by Fold of their id. It
 	// is nil if they could not be read.
 	NICs map[string]NIC
-	// Kinds holds the kinds of the NICs' other load balancers by Fold of their
-	// id, as far as they matter and could be read.
-	Kinds map[string]Kind
+	// Others holds the NICs' other load balancers by Fold of their id, as far as
+	// they matter and could be read.
+	Others map[string]LoadBalancer
 }
 
 // Kind is the type of a load balancer, or empty if that is not known. A NIC can
@@ -282,9 +282,9 @@ func (e Existing) members() map[string]set[Place] {
 }
 
 // clash finds two rules, one of each target, that need the same backend port.
-func (lb LoadBalancer) clash(a, b string) (Listener, Listener, bool) {
-	for _, x := range lb.Targets[a].Listeners {
-		for _, y := range lb.Targets[b].Listeners {
+func (t Target) clash(other Target) (Listener, Listener, bool) {
+	for _, x := range t.Listeners {
+		for _, y := range other.Listeners {
 			if x.Port == y.Port && !strings.EqualFold(x.Rule, y.Rule) && protocolsOverlap(x.Protocol, y.Protocol) {
 				return x, y, true
 			}

@@ -220,7 +220,8 @@ func (o *ordering) possiblePart(e edit) edit {
 	}
 	for _, l := range e.add {
 		clashes := slices.ContainsFunc(staying, func(other Link) bool {
-			_, _, clash := o.existing.LoadBalancer.clash(l.Target, other.Target)
+			targets := o.existing.LoadBalancer.Targets
+			_, _, clash := targets[l.Target].clash(targets[other.Target])
 			return clash && other.Place == l.Place
 		})
 		if !clashes && o.holder(l) == "" {
