@@ -54,6 +54,17 @@ func TestARecreatedMapGetsItsDefaultBackButKeepsAnotherOwnersPath(t *testing.T) 
 	o.serves("www.example.com/a=rival")
 }
 
+func TestAMapRecreatedDuringTheApplyGetsItsDefaultBack(t *testing.T) {
+	o := newOwner(t, "=web")
+	o.converge("=green")
+	config := configOf("=green")
+	config["url_map_id"] = protocol.Later{Value: mapID}
+	saved := o.plan(config)
+	recreate(o.sim)
+	o.must(o.Apply(t.Context(), saved))
+	o.serves("else.test/=green")
+}
+
 func TestReturnToAMapThatGoogleReplaced(t *testing.T) {
 	t.Parallel()
 	acctest.NeedPeers(t)

@@ -83,6 +83,9 @@ func ParseKey(text string) (string, error) {
 	if route == (Route{}) && strings.TrimSpace(text) != "" {
 		return mapDefaultKey, nil
 	}
+	if route.Host == "" && route.Path != "" {
+		return "", fmt.Errorf("the host is missing from %q; write it before the path: app.example.com%s", text, route.Path)
+	}
 	host, err := ParseHost(route.Host)
 	if err != nil || route.Path == "" {
 		return host, err

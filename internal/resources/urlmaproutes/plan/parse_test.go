@@ -113,7 +113,7 @@ func TestParseKey(t *testing.T) {
 		"App.test":          "app.test",
 		" App.test/API/* ":  "app.test/API/*",
 		"":                  "!not a host name",
-		"/api":              "!not a host name",
+		"/api":              "!the host is missing",
 		"Default_Service":   "!not a host name",
 		"app.test/a*":       "!misplaced *",
 	})
