@@ -45,8 +45,8 @@ func ListGlobal[T any, Call ListCall[Call, Page], Page json.Marshaler](
 	ctx context.Context, c *Client, collection, fields string, list func(*Services) Call,
 ) (Listing[T], error) {
 	listing := Listing[T]{Items: map[string][]T{}}
-	pages := sdkPages(ctx, c, collection, pageFields+",items("+fields+")", list)
-	err := eachPage(pages, func(page computePage[[]T]) error {
+	mask := pageFields + ",items(" + fields + ")"
+	err := eachPage(ctx, c, collection, mask, list, func(page computePage[[]T]) error {
 		listing.Items["global"] = append(listing.Items["global"], page.Items...)
 		if page.Warning.partial() {
 			return page.Warning.incomplete(collection)
@@ -67,34 +67,9 @@ func ListAggregated[T any, Call AggregatedListCall[Call, Page], Page json.Marsha
 		mask += ",unreachables"
 	}
 	everywhere := func(s *Services) Call { return list(s).IncludeAllScopes(true) }
-	return listAggregated[T](collection, sdkPages(ctx, c, collection, mask, everywhere))
-}
-
-// pageReader returns a page as JSON, which has one shape for all collections. The SDK has types of
-// its own for the pages, scopes and warnings of each.
-type pageReader func(token string) (json.RawMessage, error)
-
-func sdkPages[Call ListCall[Call, Page], Page json.Marshaler](
-	ctx context.Context, c *Client, collection, mask string, list func(*Services) Call,
-) pageReader {
-	return func(token string) (json.RawMessage, error) {
-		page, err := Read(ctx, c, "the list of "+collection, func(s *Services) (Page, error) {
-			call := list(s).Fields(googleapi.Field(mask)).Context(ctx)
-			if token != "" {
-				call = call.PageToken(token)
-			}
-			return call.Do()
-		})
-		if err != nil {
-			return nil, err
-		}
-		return page.MarshalJSON()
-	}
-}
-
-func listAggregated[T any](collection string, pages pageReader) (Listing[T], error) {
 	listing, unreachable := Listing[T]{Items: map[string][]T{}}, map[string]bool{}
-	err := eachPage(pages, func(page computePage[map[string]map[string]json.RawMessage]) error {
+	type scopes = map[string]map[string]json.RawMessage
+	err := eachPage(ctx, c, collection, mask, everywhere, func(page computePage[scopes]) error {
 		silent := page.Unreachables
 		for scope, fields := range page.Items {
 			var (
@@ -142,14 +117,28 @@ func (w computeWarning) incomplete(collection string) error {
 }
 
 // eachPage goes on until there is no token: a page may be empty and still not the last.
-func eachPage[Items any](pages pageReader, visit func(computePage[Items]) error) error {
+// Pages pass through JSON, which has one shape where the SDK has types for each collection.
+func eachPage[Items any, Call ListCall[Call, Page], Page json.Marshaler](
+	ctx context.Context, c *Client, collection, mask string, list func(*Services) Call,
+	visit func(computePage[Items]) error,
+) error {
 	for token := ""; ; {
-		text, err := pages(token)
+		reply, err := Read(ctx, c, "the list of "+collection, func(s *Services) (Page, error) {
+			call := list(s).Fields(googleapi.Field(mask)).Context(ctx)
+			if token != "" {
+				call = call.PageToken(token)
+			}
+			return call.Do()
+		})
 		if err != nil {
 			return err
 		}
 		var page computePage[Items]
-		if err := json.Unmarshal(text, &page); err != nil {
+		text, err := reply.MarshalJSON()
+		if err == nil {
+			err = json.Unmarshal(text, &page)
+		}
+		if err != nil {
 			return fmt.Errorf("decoding a list: %w", err)
 		}
 		if err := visit(page); err != nil || page.NextPageToken == "" {
