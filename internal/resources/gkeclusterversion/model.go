@@ -7,7 +7,6 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
-	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/cloud"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 )
@@ -41,12 +40,12 @@ func (clusterVersion) Decode(values kit.Value, _ kit.Private) (model, finding.Li
 		settings.Waves = append(settings.Waves, wave.Texts())
 	}
 	desired, found := settings.Desired()
-	id, _ := cloud.ParseClusterID(values.Get("cluster_id").Text())
+	id, _ := cloudid.ParseGoogle(values.Get("cluster_id").Text(), cloudid.Clusters)
 	return model{Desired: desired, values: values, id: id, record: recordIn(values)}, found
 }
 
 func parseClusterID(text string) (key, label string, err error) {
-	id, err := cloud.ParseClusterID(text)
+	id, err := cloudid.ParseGoogle(text, cloudid.Clusters)
 	return id.String(), id.Label(), err
 }
 

@@ -312,7 +312,7 @@ resource "inorder_gke_cluster_version" "a" {
   waves         = [["web"], ["web"]]
   max_parallel  = 0
   soak          = 10
-}`).PlanFails().Shows("is not a cluster's id", "plans could not be repeated", `put the version in quotes, as "1.30"`,
+}`).PlanFails().Shows("LOCATION/clusters/NAME", "plans could not be repeated", `put the version in quotes, as "1.30"`,
 		"Pool both is both skipped and given a version", "Pool web is in two waves", "between 1 and 100",
 		"is not a length of time")
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"path"
 	"strings"
 	"testing"
@@ -21,46 +20,6 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan/nodepools"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/recording"
 )
-
-func TestParseClusterID(t *testing.T) {
-	want := cloudid.Google{
-		Project: "example.com:shop", Scope: "locations/us-central1-a", Collection: cloudid.Clusters, Name: "main",
-	}
-	for _, text := range []string{
-		"projects/example.com:shop/locations/us-central1-a/clusters/main",
-		" /projects/example.com:shop/zones/US-CENTRAL1-A/clusters/main/\n",
-		"https://container.googleapis.com/v1beta1/projects/example.com:shop/zones/us-central1-a/clusters/main",
-		"//container.googleapis.com/projects/example.com:shop/locations/us-central1-a/clusters/main",
-	} {
-		if got, err := ParseClusterID(text); got != want || err != nil {
-			t.Errorf("ParseClusterID(%q) = %v, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{
-		"", "main", "shop/us-central1/main", "projects/p/locations/-/clusters/c", "projects/../locations/l/clusters/c",
-		"projects/p/locations/l/clusters/c/nodePools/web", "projects/p/locations/l/clusters/c:setLegacyAbac",
-		"projects/p/locations/l/clusters/c?x=1",
-	} {
-		if got, err := ParseClusterID(text); err == nil {
-			t.Errorf("ParseClusterID(%q) = %v", text, got)
-		}
-	}
-}
-
-func FuzzParseClusterID(f *testing.F) {
-	f.Add("https://container.googleapis.com/v1/projects/p/zones/z-a/clusters/c")
-	f.Fuzz(func(t *testing.T, text string) {
-		id, err := ParseClusterID(text)
-		if err != nil {
-			return
-		}
-		address, err := url.Parse("https://host/" + id.String())
-		if again, _ := ParseClusterID(id.String()); again != id || err != nil ||
-			path.Clean(address.EscapedPath()) != "/"+id.String() {
-			t.Fatalf("%q does not survive as %q", text, id)
-		}
-	})
-}
 
 func TestOperationsAreSortedToTheirPools(t *testing.T) {
 	var listed []*container.Operation
