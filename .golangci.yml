@@ -28,12 +28,14 @@ linters:
             - "**/internal/resources/*/plan/**"
             - "**/internal/cloudid/**"
             - "**/internal/finding/**"
+            - "**/internal/summary/**"
             - "!$test"
           list-mode: strict
           allow:
             - $gostd
             - github.com/inorder/terraform-provider-inorder/internal/cloudid
             - github.com/inorder/terraform-provider-inorder/internal/finding
+            - github.com/inorder/terraform-provider-inorder/internal/summary
             - github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan
             - github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan
             - github.com/hashicorp/go-version

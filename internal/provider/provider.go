@@ -107,7 +107,7 @@ func (p *inorder) Configure(ctx context.Context, req provider.ConfigureRequest, 
 		}
 		clouds.Release[parent] = release.Get(parent).Texts()
 	}
-	resp.ResourceData, resp.DataSourceData = clouds, clouds
+	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = clouds, clouds, clouds
 }
 
 func (p *inorder) Resources(context.Context) []func() resource.Resource {

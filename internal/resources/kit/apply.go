@@ -17,7 +17,7 @@ import (
 func (l *lifecycle[M]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	l.provider.applying.Store(true)
 	diags, private := &resp.Diagnostics, Private{store: resp.Private}
-	desired, found := l.decode(ValueOf(req.Plan.Raw), Private{})
+	desired, found := l.decode(l.withWriteOnly(ValueOf(req.Plan.Raw), ValueOf(req.Config.Raw)), Private{})
 	if report(diags, onApply, found); diags.HasError() {
 		return
 	}
@@ -48,7 +48,7 @@ func (l *lifecycle[M]) Update(ctx context.Context, req resource.UpdateRequest, r
 	forgetPlanNotes(private)
 	prior := l.decodeState(ValueOf(req.State.Raw), private)
 	l.setIdentity(ctx, resp.Identity, prior.values)
-	desired, found := l.decode(ValueOf(req.Plan.Raw), Private{})
+	desired, found := l.decode(l.withWriteOnly(ValueOf(req.Plan.Raw), ValueOf(req.Config.Raw)), Private{})
 	if report(diags, onApply, found); diags.HasError() {
 		return
 	}
@@ -125,6 +125,12 @@ func (l *lifecycle[M]) apply(
 	// A failure keeps the state on its old parent.
 	if err == nil || prior == nil || prior.parent == desired.parent {
 		call.serial.save(private)
+	}
+	switch {
+	case err != nil:
+		state = l.withLastChange(state, Texts{})
+	case state.Get(lastChangeAttribute).IsUnknown():
+		state = l.withLastChange(state, restored())
 	}
 	return withoutUnknowns(state), err == nil
 }

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
@@ -17,6 +18,8 @@ type Call struct {
 	found          finding.List
 	wants, givesUp []Entry
 	serial         serials
+	board          *board
+	applying       *atomic.Bool
 }
 
 // Report passes findings on to the user.

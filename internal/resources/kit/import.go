@@ -77,3 +77,16 @@ func (s Spec) parseImport(req resource.ImportStateRequest) (request Import, err 
 	}
 	return request, err
 }
+
+// MoveState refuses every move from another type. Two moved blocks with one target are no error to
+// Terraform, which then destroys the second source, so import is the only safe way.
+func (l *lifecycle[M]) MoveState(context.Context) []resource.StateMover {
+	return []resource.StateMover{{
+		StateMover: func(_ context.Context, req resource.MoveStateRequest, resp *resource.MoveStateResponse) {
+			resp.Diagnostics.AddError("Cannot move "+req.SourceTypeName+" to inorder_"+l.Name,
+				"One of these resources stands for many of another provider's, and Terraform would destroy all but one. "+
+					"Use a removed block with destroy = false for the old resources, as the guide \"Moving from azurerm\" "+
+					"(docs/guides/moving-from-azurerm.md) shows.")
+		},
+	}}
+}

@@ -30,7 +30,7 @@ func (l *lifecycle[M]) decode(values Value, private Private) (*instance[M], find
 	if values.IsNull() {
 		return nil, nil
 	}
-	i := &instance[M]{values: values}
+	i := &instance[M]{values: l.withWriteOnly(values, Value{})}
 	var found finding.List
 	i.model, found = l.resource.Decode(values, private)
 	if id := values.Get(l.Parent.Attribute); id.IsSet() {
@@ -47,6 +47,18 @@ func (l *lifecycle[M]) decode(values Value, private Private) (*instance[M], find
 	i.adopt = l.decodeKeys(values, adoptAttribute, &found)
 	i.serial, _ = serialNote.Get(private)
 	return i, found
+}
+
+// withWriteOnly returns values with the write-only arguments of config. Only a model may hold those:
+// they are in no plan, state, note or digest.
+func (s Spec) withWriteOnly(values, config Value) Value {
+	fields := Fields{}
+	for name, attribute := range s.Attributes {
+		if attribute.IsWriteOnly() {
+			fields[name] = config.Get(name)
+		}
+	}
+	return values.With(fields)
 }
 
 func (l *lifecycle[M]) decodeState(values Value, private Private) *instance[M] {

@@ -25,6 +25,7 @@ type ledger[M any] struct {
 	// released holds a parent and a key for each entry that a Create has released. The instance
 	// that it replaces under create_before_destroy does not have that release in its own state.
 	released map[[2]string]bool
+	board    board
 	// turns holds a lock for the key of each parent.
 	turns map[string]chan struct{}
 }

@@ -30,6 +30,7 @@ var _ interface {
 	resource.ResourceWithIdentity
 	resource.ResourceWithImportState
 	resource.ResourceWithModifyPlan
+	resource.ResourceWithMoveState
 	resource.ResourceWithValidateConfig
 } = (*lifecycle[struct{}])(nil)
 
@@ -47,7 +48,10 @@ func (l *lifecycle[M]) Configure(_ context.Context, req resource.ConfigureReques
 }
 
 func (l *lifecycle[M]) newCall(private Private) *Call {
-	return &Call{Azure: l.provider.Azure, Google: l.provider.Google, Private: private}
+	return &Call{
+		Azure: l.provider.Azure, Google: l.provider.Google, Private: private,
+		board: &l.ledger.board, applying: &l.provider.applying,
+	}
 }
 
 func (l *lifecycle[M]) ValidateConfig(
@@ -74,6 +78,9 @@ func (l *lifecycle[M]) Read(ctx context.Context, req resource.ReadRequest, resp 
 	report(&resp.Diagnostics, onEdit, call.found)
 	switch {
 	case err == nil:
+		if !state.Equal(prior.values) && len(state.Get(lastChangeAttribute).Items()) > 0 {
+			state = l.withLastChange(state, Texts{})
+		}
 		resp.State.Raw = state.raw
 		call.serial.save(private)
 		l.ledger.refreshed(l.digest(state), l.decodeState(state, private), private)

@@ -119,6 +119,10 @@ func (l *lifecycle[M]) declare(call *Call, d *declaration[M], diags *diag.Diagno
 		return number
 	}
 	byResource := filter(leaving, func(e Entry) bool { return own.release[l.Entries.keyOf(e)] && !d.wants.mayHave(e) })
+	_, describes := l.resource.(Describer[M])
+	if describes && d.desired != nil && d.presumed == nil && l.complete(own.values) {
+		byResource = nil // last_change has them.
+	}
 	byProvider := filter(slices.Concat(leaving, call.givesUp), l.providerReleases)
 	prior := d.prior
 	if d.presumed != nil {

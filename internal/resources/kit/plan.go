@@ -91,6 +91,9 @@ func (l *lifecycle[M]) planValues(call *Call, prior, desired *instance[M]) Value
 		}
 	}
 	change.Planned = desired.values.With(computed)
+	if prior != nil {
+		change.Planned = l.withLastChange(change.Planned, prior.values.Get(lastChangeAttribute))
+	}
 	planned := l.resource.Plan(call, change)
 	if !change.Complete {
 		return l.withUnknownOutcome(planned)
@@ -106,8 +109,10 @@ func (l *lifecycle[M]) planUpdate(
 	planned := l.planValues(call, prior, desired)
 	change := l.newChange(call, prior, desired)
 	change.Changing = !planned.Equal(prior.values)
-	if !change.Changing && !refreshed && len(l.Outcome) > 0 && l.outdated(ctx, prior, desired, private, diags) {
-		planned, change.Changing = l.withUnknownOutcome(planned), true
+	if change.Changing {
+		planned = l.described(call, prior, desired, planned)
+	} else if !refreshed && len(l.Outcome) > 0 && l.outdated(ctx, prior, desired, private, diags) {
+		planned, change.Changing = l.withLastChange(l.withUnknownOutcome(planned), Unknown), true
 	}
 	change.Planned = planned
 	diags.Append(l.review(ctx, call, change, l.momentOf(desired, private))...)
@@ -149,6 +154,10 @@ func (l *lifecycle[M]) review(
 			"Check %s. If this apply creates the object, refer to its id, so that it is created first.", l.Parent.Attribute)
 		err = nil
 	}
+	if call.Applying() {
+		// The user has seen the plan's warnings, and would get these only after the apply.
+		call.found = call.found.Blocking()
+	}
 	report(&diags, when, call.found)
 	call.found = nil
 	label := cmp.Or(change.Label, "an object whose id is not known yet")
@@ -173,6 +182,9 @@ func (l *lifecycle[M]) reviewRemoval(
 		return
 	}
 	err := l.resource.ReviewRemoval(ctx, call, removal)
+	if call.Applying() {
+		call.found = call.found.Blocking()
+	}
 	report(diags, onUnchanged, call.found)
 	if !errors.Is(err, finding.ErrGone) {
 		reportError(diags, onUnchanged, "Could not check the removal from "+prior.label, err)

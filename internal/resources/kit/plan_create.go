@@ -14,7 +14,7 @@ func (l *lifecycle[M]) planCreate(
 	ctx context.Context, desired *instance[M], private Private, diags *diag.Diagnostics,
 ) Value {
 	call := l.newCall(private)
-	planned := l.planValues(call, nil, desired)
+	planned := l.described(call, nil, desired, l.planValues(call, nil, desired))
 	if l.Entries.Noun != "" {
 		packed, _ := tfprotov6.NewDynamicValue(planned.raw.Type(), planned.raw) // The value is of its own type.
 		successorNote.Set(private, packed.MsgPack)
@@ -39,6 +39,10 @@ func (l *lifecycle[M]) planCreate(
 		if differs {
 			l.ledger.withdraw(update)
 			l.declare(call, &declaration[M]{prior: update.prior, desired: desired}, diags)
+		}
+		// The lines must be the same during apply, where the state may be hidden, so they cannot tell of an edit.
+		if l.digest(update.prior.values) != l.digest(desired.values) {
+			return l.withLastChange(planned, Unknown)
 		}
 		return planned
 	}
@@ -66,6 +70,9 @@ func (l *lifecycle[M]) planCreate(
 	}
 	diags.Append(reviewed...)
 	l.declare(call, &declaration[M]{prior: old.instance, desired: desired, presumed: old}, diags)
+	if l.digest(old.values) != l.digest(desired.values) {
+		return l.withLastChange(planned, Unknown)
+	}
 	return planned
 }
 

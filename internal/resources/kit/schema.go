@@ -63,9 +63,13 @@ func (l *lifecycle[M]) Schema(ctx context.Context, _ resource.SchemaRequest, res
 	if l.Entries.Noun == "" {
 		limits.DeleteDescription = "Has no effect, since destroying this resource makes no request."
 	}
+	attributes := l.attributes()
+	if _, describes := l.resource.(Describer[M]); describes {
+		attributes[lastChangeAttribute] = lastChangeSchema
+	}
 	resp.Schema = schema.Schema{
 		MarkdownDescription: l.Description,
-		Attributes:          l.attributes(),
+		Attributes:          attributes,
 		Blocks:              map[string]schema.Block{timeoutsBlock: timeouts.Block(ctx, limits)},
 	}
 }

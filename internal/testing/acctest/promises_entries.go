@@ -25,7 +25,7 @@ func (s Subject) releaseAndAdopt(t *testing.T) {
 	// An entry moves to another resource.
 	it, other := s.block("it", e.body(a, b)), s.block("other", e.body(c)+"\n"+release)
 	tf.Config(it+s.block("other", e.body(c))).PlanFails().Shows(GivenUp, release)
-	tf.Config(s.block("it", e.body(a, b)+"\n"+release) + other).ApplySaved().Shows("stay in")
+	tf.Config(s.block("it", e.body(a, b)+"\n"+release) + other).ApplySaved().Shows("stay")
 	tf.WantWrites(0)
 	tf.PlanEmpty()
 

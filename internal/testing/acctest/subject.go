@@ -49,6 +49,10 @@ type Subject struct {
 	// Label is how messages name the parent object, or the part of it that is written first.
 	Label string
 
+	// Lines is the last_change of the change. Audit looks at the cloud before an apply.
+	Lines []string
+	Audit func(*cloudsim.Sim) Audit
+
 	// Keys are the entries that Before declares, as a refusal names them. It is nil for a resource
 	// that gives nothing up when it is destroyed, whose rename therefore needs no refusal.
 	Keys []string

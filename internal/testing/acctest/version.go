@@ -8,7 +8,12 @@ import (
 )
 
 // HasIdentity reports whether the CLI under test can import by identity, which both have from 1.12.
-func HasIdentity(t testing.TB) bool {
+func HasIdentity(t testing.TB) bool { return atLeast(t, "1.12") }
+
+// HasQuery reports whether the CLI under test has the query command, which Terraform has from 1.14.
+func HasQuery(t testing.TB) bool { return atLeast(t, "1.14") }
+
+func atLeast(t testing.TB, least string) bool {
 	t.Helper()
 	output, err := New(t).Command("version", "-json").Output()
 	if err != nil {
@@ -20,5 +25,5 @@ func HasIdentity(t testing.TB) bool {
 	if err := json.Unmarshal(output, &cli); err != nil {
 		t.Fatal(err)
 	}
-	return cli.Version.GreaterThanOrEqual(version.Must(version.NewVersion("1.12")))
+	return cli.Version.GreaterThanOrEqual(version.Must(version.NewVersion(least)))
 }

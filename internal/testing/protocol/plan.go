@@ -41,6 +41,15 @@ func (p *Plan) PlannedFor(name string) core.Doc {
 	return nil
 }
 
+// Changes calls visit for each object that the plan creates, updates, replaces or destroys.
+func (p *Plan) Changes(visit func(before, after core.Doc, replaces bool)) {
+	for _, c := range p.changes {
+		if !c.empty() {
+			visit(decode(c.prior.value), decode(c.planned.value), c.replace)
+		}
+	}
+}
+
 // Replaces reports whether the plan replaces an instance.
 func (p *Plan) Replaces(name string) bool {
 	return slices.ContainsFunc(p.changes, func(c *change) bool { return c.prior.name == name && c.replace })

@@ -85,6 +85,13 @@ type RecreatedWorld interface {
 	Recreate()
 }
 
+// AuditedWorld is a World that can tell what an apply has done.
+type AuditedWorld interface {
+	World
+	// Audit looks at the cloud before an apply.
+	Audit() acctest.Audit
+}
+
 // Run soaks a resource. INORDER_SOAK_RUNS sets the number of runs, and INORDER_SOAK_SEED the
 // first seed. A seed fixes the edits and the faults, though not how goroutines interleave.
 func Run(t *testing.T, scenario Scenario) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
@@ -24,6 +25,7 @@ func (r *run) step(ctx context.Context, module protocol.Module, afterPlan func()
 	}
 	// kill -9 between the halves of a replacement loses the record of what the entries were.
 	mayKill := module.Replace == nil && !r.workspace.Tainted(r.first)
+	audit := r.audit(plan)
 	before, faults := *r.workspace, r.injectFaults()
 	if faults.kill != nil && mayKill {
 		err = r.workspace.ApplyKilled(ctx, plan, faults.kill, faults.killAfterServing)
@@ -41,7 +43,7 @@ func (r *run) step(ctx context.Context, module protocol.Module, afterPlan func()
 			return fmt.Errorf("the apply removed %s from state", name)
 		}
 	}
-	if err := r.discreet(); err != nil {
+	if err := errors.Join(r.discreet(), audit(err == nil && !faults.rival.Load() && !faults.failure.Load())); err != nil {
 		return err
 	}
 	if faults.failure.Load() {
@@ -77,7 +79,26 @@ func (r *run) finish(ctx context.Context, module protocol.Module) error {
 	if err != nil {
 		return err
 	}
-	return r.workspace.Apply(ctx, plan)
+	audit := r.audit(plan)
+	if err := r.workspace.Apply(ctx, plan); err != nil {
+		return err
+	}
+	// What the failed apply began may still be running, and end during this one.
+	return audit(false)
+}
+
+// audit returns the check that an apply has done what its plan said.
+func (r *run) audit(plan *protocol.Plan) func(undisturbed bool) error {
+	world, can := r.world.(AuditedWorld)
+	if !can {
+		return func(bool) error { return nil }
+	}
+	var plans []acctest.Planned
+	plan.Changes(func(before, after core.Doc, replaces bool) {
+		plans = append(plans, acctest.NewPlanned(before, after, replaces))
+	})
+	audit, writes := world.Audit(), len(r.sim.Writes())
+	return func(undisturbed bool) error { return audit.Check(plans, undisturbed, len(r.sim.Writes())-writes) }
 }
 
 func advisedProvider(refusal error) (protocol.Config, error) {
