@@ -152,7 +152,7 @@ func writeValue(w io.Writer, name string, v Value) {
 		for _, key := range v.Keys() {
 			writeValue(w, key, v.Get(key))
 		}
-	case tftypes.List:
+	case tftypes.List, tftypes.Set, tftypes.Tuple:
 		for _, item := range v.Items() {
 			writeValue(w, "", item)
 		}

@@ -68,7 +68,7 @@ func (v Value) Get(name string) Value {
 // Keys returns, sorted, the keys of a map or the attributes of an object.
 func (v Value) Keys() []string { return slices.Sorted(maps.Keys(as[map[string]tftypes.Value](v))) }
 
-// Items returns the elements of a list.
+// Items returns the elements of a list or a tuple.
 func (v Value) Items() []Value {
 	var items []Value
 	for _, raw := range as[[]tftypes.Value](v) {
@@ -203,8 +203,13 @@ func (texts TextMap) build(t tftypes.Type) tftypes.Value {
 }
 
 func memberType(t tftypes.Type, name string) tftypes.Type {
-	if object, ok := t.(tftypes.Object); ok {
-		return object.AttributeTypes[name]
+	switch t := t.(type) {
+	case tftypes.Map:
+		return t.ElementType
+	case tftypes.Object:
+		if member, has := t.AttributeTypes[name]; has {
+			return member
+		}
 	}
-	return t.(tftypes.Map).ElementType
+	return tftypes.DynamicPseudoType
 }

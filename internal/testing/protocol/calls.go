@@ -48,6 +48,7 @@ func (w *Workspace) planOne(
 	if config != nil {
 		valid, err := server.ValidateResourceConfig(ctx, &tfprotov6.ValidateResourceConfigRequest{
 			TypeName: w.typeName, Config: pack(given),
+			ClientCapabilities: &tfprotov6.ValidateResourceConfigClientCapabilities{WriteOnlyAttributesAllowed: true},
 		})
 		must(err)
 		if err := w.Diagnostics.add(valid.Diagnostics); err != nil {

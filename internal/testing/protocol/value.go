@@ -58,6 +58,9 @@ func encode(t tftypes.Type, value any, applying bool) tftypes.Value {
 	if value == nil {
 		return tftypes.NewValue(t, nil)
 	}
+	if t.Is(tftypes.DynamicPseudoType) {
+		return encodeDynamic(value, applying)
+	}
 	v := reflect.ValueOf(value)
 	members := func(typeOf func(name string) tftypes.Type) map[string]tftypes.Value {
 		out := map[string]tftypes.Value{}
@@ -100,6 +103,31 @@ func encode(t tftypes.Type, value any, applying bool) tftypes.Value {
 	return tftypes.NewValue(t, value)
 }
 
+// encodeDynamic types a value as Terraform types a literal.
+func encodeDynamic(value any, applying bool) tftypes.Value {
+	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.Map:
+		object, members := tftypes.Object{AttributeTypes: map[string]tftypes.Type{}}, map[string]tftypes.Value{}
+		for key, member := range v.Seq2() {
+			members[key.String()] = encode(tftypes.DynamicPseudoType, member.Interface(), applying)
+			object.AttributeTypes[key.String()] = members[key.String()].Type()
+		}
+		return tftypes.NewValue(object, members)
+	case reflect.Slice:
+		tuple, items := tftypes.Tuple{ElementTypes: []tftypes.Type{}}, []tftypes.Value{}
+		for _, member := range v.Seq2() {
+			item := encode(tftypes.DynamicPseudoType, member.Interface(), applying)
+			items, tuple.ElementTypes = append(items, item), append(tuple.ElementTypes, item.Type())
+		}
+		return tftypes.NewValue(tuple, items)
+	case reflect.String:
+		return tftypes.NewValue(tftypes.String, v.String())
+	case reflect.Bool:
+		return tftypes.NewValue(tftypes.Bool, value)
+	}
+	return tftypes.NewValue(tftypes.Number, value)
+}
+
 // Unknown stands for an unknown value in a decoded plan.
 const Unknown = "(known after apply)"
 
@@ -120,7 +148,7 @@ func plain(value tftypes.Value) any {
 			doc[name] = plain(member)
 		}
 		return doc
-	case tftypes.List, tftypes.Set:
+	case tftypes.List, tftypes.Set, tftypes.Tuple:
 		list := []any{}
 		for _, element := range as[[]tftypes.Value](value) {
 			list = append(list, plain(element))
