@@ -32,6 +32,8 @@ func On(t testing.TB, sim *cloudsim.Sim) *Terraform {
 	if err != nil {
 		t.Fatal(err)
 	}
+	// These programs live for a moment, and many run at once. This saves a third of their CPU time.
+	workspace.Env = append(workspace.Env, "GOGC=off", "GOMEMLIMIT=400MiB", "GOMAXPROCS=1")
 	return &Terraform{Workspace: workspace, Sim: sim, t: t}
 }
 
