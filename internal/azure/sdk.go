@@ -24,7 +24,7 @@ func Read[C, T any](
 ) (T, error) {
 	var result T
 	err := await.Read(ctx, "Azure to answer for "+id.Label(), func() (err error) {
-		result, _, err = sendSDK(ctx, c, id, newClient, call)
+		result, _, err = sendSDK(ctx, c, id.Subscription(), newClient, call)
 		return err
 	})
 	return result, err
@@ -35,7 +35,7 @@ func Read[C, T any](
 func Send[C, T any](
 	ctx context.Context, c *Client, id cloudid.Azure, newClient Constructor[C], call func(*C) (T, error),
 ) (T, error) {
-	result, _, err := sendSDK(ctx, c, id, newClient, call)
+	result, _, err := sendSDK(ctx, c, id.Subscription(), newClient, call)
 	return result, err
 }
 
@@ -43,7 +43,7 @@ func Send[C, T any](
 func Begin[C, T any](
 	ctx context.Context, c *Client, id cloudid.Azure, newClient Constructor[C], call func(*C) (*runtime.Poller[T], error),
 ) (*Operation[T], error) {
-	poller, accepted, err := sendSDK(ctx, c, id, newClient, call)
+	poller, accepted, err := sendSDK(ctx, c, id.Subscription(), newClient, call)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func Begin[C, T any](
 
 // sendSDK also returns the response to the call's first request.
 func sendSDK[C, T any](
-	ctx context.Context, c *Client, id cloudid.Azure, newClient Constructor[C], call func(*C) (T, error),
+	ctx context.Context, c *Client, subscription string, newClient Constructor[C], call func(*C) (T, error),
 ) (T, *http.Response, error) {
 	var none T
 	s, err := c.connect(ctx)
@@ -60,7 +60,7 @@ func sendSDK[C, T any](
 		return none, nil, err
 	}
 	route := &viaSession{pipeline: s.pipeline}
-	client, err := newClient(id.Subscription(), nil, &arm.ClientOptions{
+	client, err := newClient(subscription, nil, &arm.ClientOptions{
 		DisableRPRegistration: true,
 		ClientOptions: azcore.ClientOptions{
 			Cloud: s.cloud, Telemetry: policy.TelemetryOptions{Disabled: true}, PerCallPolicies: []policy.Policy{route},

@@ -33,6 +33,7 @@ type Cloud struct {
 	operations map[string]*operation
 	writing    map[string]*operation // by the lower-case id of the resource
 	whenBusy   BusyAnswer
+	pageSize   int
 
 	network  networkState
 	machines machineState
@@ -87,6 +88,9 @@ func (c *Cloud) Serve(r *core.Request) core.Reply {
 	segments := strings.Split(strings.Trim(r.Path, "/"), "/")
 	if len(segments) == 4 && strings.EqualFold(segments[2], "resourceGroups") {
 		return c.serveGroup(r, segments[1], segments[3])
+	}
+	if isList(r, segments) {
+		return c.serveList(r, segments)
 	}
 	if len(segments) < 8 {
 		return unrouted(r)
