@@ -15,6 +15,9 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
 
+// ErrUnknownForm marks a value in a reply that is not written as this provider expects.
+var ErrUnknownForm = errors.New("its form is not known")
+
 // Error is Google's answer to a refused request or a failed Compute operation.
 type Error struct {
 	Status  int
@@ -43,6 +46,12 @@ func HasReason(err error, reasons ...string) bool {
 func IsNotFound(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Status == http.StatusNotFound && HasReason(e, "notFound", "resourceNotFound")
+}
+
+// IsForbidden reports whether the caller lacks a permission. A 403 for a quota does not count.
+func IsForbidden(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Status == http.StatusForbidden && !await.IsTransient(err)
 }
 
 // classify turns an SDK's error into an Error, marked when waiting may cure it.

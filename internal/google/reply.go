@@ -17,11 +17,15 @@ func checkReply(req *http.Request, resp *http.Response) error {
 	last := segments[len(segments)-1]
 	gke := len(segments) > 1 && segments[1] == "locations"
 	validation := !gke && req.Method == http.MethodPost && last == "validate"
-	write := req.Method != http.MethodGet && !validation
+	instances := !gke && last == "listManagedInstances"
+	write := req.Method != http.MethodGet && !validation && !instances
 	return transport.CheckReply("Google Cloud", req, resp, write, func(reply transport.Reply) bool {
 		switch {
 		case validation:
 			return reply.Has("result")
+		case instances:
+			// This list has no kind, and is {} when empty.
+			return reply.Has() && len(reply.Fields) == 0 || reply.HasAny("managedInstances", "nextPageToken")
 		case !gke:
 			// Even an empty list has a kind.
 			return bytes.HasPrefix(reply.Fields["kind"], []byte(`"compute#`))

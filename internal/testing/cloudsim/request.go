@@ -55,7 +55,8 @@ func (r Request) String() string {
 
 func sortRequest(r *http.Request) (Cloud, Kind) {
 	path := r.URL.Path
-	reads := r.Method == http.MethodGet || strings.HasSuffix(path, "/validate") || strings.HasSuffix(path, "/health")
+	reads := r.Method == http.MethodGet || strings.HasSuffix(path, "/validate") || strings.HasSuffix(path, "/health") ||
+		strings.HasSuffix(path, "/listManagedInstances")
 	cloud := Google
 	switch {
 	case r.Method == http.MethodConnect || r.URL.IsAbs():

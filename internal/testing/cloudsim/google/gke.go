@@ -34,17 +34,20 @@ type gkeState struct {
 	unlisted   []string
 	operations []*gkeOperation
 	limit      int
+	// templates holds the version in each instance template that a reply has named.
+	templates map[string]string
 }
 
 func (c *Cloud) routeGKE() {
 	// https://cloud.google.com/kubernetes-engine/quotas
-	c.gke = gkeState{serverConfig: gkeServerConfig(), limit: 100}
+	c.gke = gkeState{serverConfig: gkeServerConfig(), limit: 100, templates: map[string]string{}}
 	const location = GKEPath + "projects/{project}/locations/{location}"
 	const cluster = location + "/clusters/{cluster}"
 	const pool = cluster + "/nodePools/{pool}"
 	c.route(http.MethodGet, location+"/serverConfig", func(call) core.Reply { return core.OK(c.gke.serverConfig) })
 	c.route(http.MethodGet, location+"/operations", c.gkeListOperations)
 	c.route(http.MethodGet, location+"/operations/{name}", c.gkeGetOperation)
+	c.route(http.MethodGet, location+"/clusters", c.gkeListClusters)
 	c.route(http.MethodPost, location+"/clusters", c.gkeCreateCluster)
 	c.route(http.MethodGet, cluster, c.gkeOnCluster(func(r call, _ core.Doc) core.Reply {
 		return core.OK(c.gkeShowCluster(r.gkeClusterID()))
@@ -59,8 +62,7 @@ func (c *Cloud) routeGKE() {
 	c.route(http.MethodGet, pool, c.gkeOnPool(func(_ call, _, pool core.Doc) core.Reply { return core.OK(gkeShow(pool)) }))
 	c.route(http.MethodPut, pool, c.gkeOnPool(c.gkeUpdatePool))
 	c.route(http.MethodDelete, pool, c.gkeOnPool(c.gkeDeletePool))
-	c.route(http.MethodGet, computeScope+"instanceGroupManagers", c.gkeListGroups)
-	c.route(http.MethodGet, computeScope+"instanceGroupManagers/{name}", c.gkeGetGroup)
+	c.routeGKEGroups()
 }
 
 func (r call) gkeLocation() string {
@@ -103,11 +105,29 @@ func gkeShow(doc core.Doc) core.Doc {
 	return doc
 }
 
+// gkeListClusters has no pages. The location "-" stands for all.
+func (c *Cloud) gkeListClusters(r call) core.Reply {
+	var clusters []core.Doc
+	for _, id := range c.Under("projects/" + r.vars["project"] + "/locations/") {
+		parts := strings.Split(id, "/")
+		if len(parts) == 6 && parts[4] == "clusters" && (r.vars["location"] == "-" || r.vars["location"] == parts[3]) {
+			clusters = append(clusters, c.gkeShowCluster(id))
+		}
+	}
+	if len(clusters) == 0 {
+		return core.OK(core.Doc{})
+	}
+	return core.OK(core.Doc{"clusters": clusters})
+}
+
+// gkeShowCluster gives the cluster an etag that does not cover its pools.
 func (c *Cloud) gkeShowCluster(id string) core.Doc {
 	cluster := c.Load(id)
+	names := cluster.Strings(gkePoolNames)
+	gkeShow(cluster)
 	var pools []core.Doc
 	var groups []string
-	for _, name := range cluster.Strings(gkePoolNames) {
+	for _, name := range names {
 		pool := gkeShow(c.Load(GKEPoolID(id, name)))
 		pools, groups = append(pools, pool), append(groups, pool.Strings("instanceGroupUrls")...)
 	}
@@ -115,7 +135,6 @@ func (c *Cloud) gkeShowCluster(id string) core.Doc {
 		cluster["nodeConfig"], cluster["currentNodeVersion"] = pools[0].Obj("config"), pools[0].Str("version")
 		cluster["nodePools"], cluster["instanceGroupUrls"] = pools, groups
 	}
-	gkeShow(cluster)
 	if c.Respelled {
 		slices.Reverse(pools)
 	}
@@ -274,7 +293,7 @@ func (c *Cloud) gkeUpdateCluster(r call, cluster core.Doc) core.Reply {
 	})(r)
 }
 
-// gkeUpgradeMaster lets a step leave pools outside the skew: nothing shows that GKE prevents it.
+// gkeUpgradeMaster lets a step leave pools outside the skew: GKE does not enforce it.
 func (c *Cloud) gkeUpgradeMaster(r call, cluster, update core.Doc) core.Reply {
 	version, refusal := c.gkeMasterVersion(cluster, update.Str("desiredMasterVersion"))
 	if refusal.Refused() {

@@ -16,6 +16,8 @@ const (
 	GKEStockout = "GCE_STOCKOUT"
 	// GKEQuietFailure is told only in statusMessage.
 	GKEQuietFailure = "GCE_QUOTA_EXCEEDED"
+	// GKEHalfDone stops part-way and reports no error, as an automatic upgrade does when its window closes.
+	GKEHalfDone = "half done"
 )
 
 type gkeOperation struct {
@@ -77,6 +79,9 @@ func (c *Cloud) gkeStart(r call, operationType, pool string, begin func(), end f
 }
 
 func (op *gkeOperation) fail(outcome string) {
+	if outcome == GKEHalfDone {
+		return
+	}
 	message := "[" + outcome + "]: Instances could not be created."
 	op.Doc["statusMessage"] = message
 	if outcome != GKEQuietFailure {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
 	"strings"
 
@@ -72,11 +71,19 @@ func (c *Cloud) gkeAdmitPool(clusterID string, cluster, pool core.Doc) core.Repl
 }
 
 func (c *Cloud) gkeAddPool(actor core.Actor, clusterID string, pool core.Doc, status string) {
-	pool["status"], pool[GKENodes] = status, pool.Str("version")
+	pool["status"] = status
+	gkeArrive(pool, pool.Str("version"))
 	c.Save(actor, GKEPoolID(clusterID, pool.Str("name")), pool)
 	c.gkeEdit(actor, clusterID, func(cluster core.Doc) {
 		cluster[gkePoolNames] = append(cluster.Strings(gkePoolNames), pool.Str("name"))
 	})
+}
+
+// gkeArrive puts the pool, its templates and all its nodes at a version.
+func gkeArrive(pool core.Doc, version string) {
+	for _, field := range []string{"version", GKENodes, gkeFirstVersion, gkeLaterVersion} {
+		pool[field] = version
+	}
 }
 
 func gkeAutopilotRefusal() core.Reply {
@@ -117,7 +124,10 @@ func (c *Cloud) gkeUpdatePool(r call, cluster, pool core.Doc) core.Reply {
 		"kubeletConfig": "config.kubeletConfig",
 	} {
 		if r.Body.Has(given) {
-			return c.gkeChangePool(r, "UPGRADE_NODES", func(pool core.Doc) { pool.Set(stored, r.Body.Get(given)) })
+			return c.gkeChangePool(r, "UPGRADE_NODES", func(pool core.Doc) {
+				pool.Set(stored, r.Body.Get(given))
+				pool[gkeRevision], pool[gkeLaterVersion] = pool.Int(gkeRevision)+1, pool.Str(gkeFirstVersion)
+			})
 		}
 	}
 	return Refusal(http.StatusBadRequest, "notSimulated", "The simulator does not model the update "+r.Body.JSON()+".")
@@ -128,21 +138,40 @@ func (c *Cloud) gkeUpgradePool(r call, cluster, pool core.Doc, asked string) cor
 	if cluster.Bool("autopilot.enabled") {
 		return gkeAutopilotRefusal()
 	}
-	version := asked
-	if asked != pool.Str("version") {
+	version, paused := asked, pool.Str("updateInfo.blueGreenInfo.greenPoolVersion")
+	if asked != pool.Str("version") && asked != paused {
 		var refusal core.Reply
 		version, refusal = c.gkeNodeVersion(cluster, asked)
 		if refusal.Refused() {
 			return refusal
 		}
 	}
+	if pool.Str("config.effectiveCgroupMode") == "EFFECTIVE_CGROUP_MODE_V1" && GKEMinor(version) >= 35 {
+		return gkeBadRequest("Node pools using cgroupv1 cannot be upgraded to GKE version %s. "+
+			"To unblock, migrate node pool to cgroupv2.", version)
+	}
+	if paused != "" && version != paused {
+		return gkeBadRequest("The blue-green upgrade to %s must be resumed or rolled back first.", paused)
+	}
 	return c.gkeStart(r, "UPGRADE_NODES", r.vars["pool"], func() {
-		c.gkeEdit(r.Actor, r.gkePoolID(), func(pool core.Doc) { pool["version"], pool["status"] = version, "RECONCILING" })
+		c.gkeEdit(r.Actor, r.gkePoolID(), func(pool core.Doc) {
+			pool["status"] = "RECONCILING"
+			if pool.Str("upgradeSettings.strategy") != "BLUE_GREEN" {
+				pool["version"], pool[gkeFirstVersion] = version, version
+				return
+			}
+			// What the version field shows meanwhile is not known. The old one says the least.
+			pool.Set("updateInfo.blueGreenInfo", core.Doc{
+				"phase": "DRAINING_BLUE_POOL", "greenPoolVersion": version,
+				"blueInstanceGroupUrls": pool.Strings("instanceGroupUrls"),
+			})
+		})
 	}, func(succeeded bool) {
 		c.gkeEdit(r.Actor, r.gkePoolID(), func(pool core.Doc) {
 			pool["status"] = "RUNNING"
 			if succeeded {
-				pool[GKENodes] = version
+				gkeArrive(pool, version)
+				delete(pool, "updateInfo")
 			}
 		})
 	})
@@ -172,65 +201,4 @@ func (c *Cloud) gkeDeletePool(r call, _, _ core.Doc) core.Reply {
 			})
 		})
 	})
-}
-
-// gkeEachGroup visits the instance group that each pool has in each of its zones.
-func (c *Cloud) gkeEachGroup(visit func(cluster, group core.Doc)) {
-	for _, id := range c.Under("/nodePools/") {
-		clusterID, _, _ := strings.Cut(id, "/nodePools/")
-		cluster, pool := c.Load(clusterID), c.Load(id)
-		if cluster == nil {
-			continue
-		}
-		for _, link := range pool.Strings("instanceGroupUrls") {
-			zone, name, _ := strings.Cut(link, "/instanceGroupManagers/")
-			visit(cluster, core.Doc{
-				"kind": "compute#instanceGroupManager", "name": name, "selfLink": link, "zone": zone,
-				"instanceGroup": zone + "/instanceGroups/" + name, "baseInstanceName": strings.TrimSuffix(name, "-grp"),
-				"targetSize": pool.Int("initialNodeCount"), "status": core.Doc{"isStable": pool.Str("status") == "RUNNING"},
-			})
-		}
-	}
-}
-
-func (c *Cloud) gkeListGroups(r call) core.Reply {
-	var groups []core.Doc
-	c.gkeEachGroup(func(_, group core.Doc) {
-		if idOf(group.Str("selfLink")) == r.computeID("instanceGroupManagers", group.Str("name")) {
-			groups = append(groups, group)
-		}
-	})
-	return core.OK(core.Doc{"kind": "compute#instanceGroupManagerList", "items": groups})
-}
-
-func (c *Cloud) gkeGetGroup(r call) core.Reply {
-	for _, group := range c.gkeListGroups(r).Body.List("items") {
-		if group.Str("name") == r.vars["name"] {
-			return core.OK(group)
-		}
-	}
-	return computeNotFound(r.computeID("instanceGroupManagers", r.vars["name"]))
-}
-
-// gkeNodesOn returns the Compute instance documents of the cluster nodes on the network with that
-// id, or on every network for "".
-func (c *Cloud) gkeNodesOn(networkID string) []core.Doc {
-	var nodes []core.Doc
-	c.gkeEachGroup(func(cluster, group core.Doc) {
-		network := cluster.Str("networkConfig.network")
-		if networkID != "" && network != networkID {
-			return
-		}
-		for i := range group.Int("targetSize") {
-			name := fmt.Sprintf("%s-n%d", group.Str("baseInstanceName"), i)
-			nodes = append(nodes, core.Doc{
-				"kind": "compute#instance", "name": name, "status": "RUNNING", "zone": group.Str("zone"),
-				"selfLink": linkBase + path.Join(idOf(group.Str("zone")), "instances", name),
-				"networkInterfaces": []core.Doc{
-					{"name": "nic0", "network": linkBase + network, "subnetwork": linkBase + cluster.Str("networkConfig.subnetwork")},
-				},
-			})
-		}
-	})
-	return nodes
 }

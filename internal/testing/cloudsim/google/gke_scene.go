@@ -87,3 +87,11 @@ func (c *Cloud) ExpireGKEOperations() {
 	defer c.Unlock()
 	c.gke.operations = slices.DeleteFunc(c.gke.operations, func(op *gkeOperation) bool { return !op.running() })
 }
+
+// WithdrawGKENodeVersions takes the node versions that begin with prefix off their list.
+func (c *Cloud) WithdrawGKENodeVersions(prefix string) {
+	c.Lock()
+	defer c.Unlock()
+	c.gke.serverConfig["validNodeVersions"] = slices.DeleteFunc(c.gke.serverConfig.Strings("validNodeVersions"),
+		func(version string) bool { return strings.HasPrefix(version, prefix) })
+}
