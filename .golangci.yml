@@ -28,6 +28,7 @@ linters:
             - "**/internal/resources/*/plan/**"
             - "**/internal/cloudid/**"
             - "**/internal/finding/**"
+            - "**/internal/kube/health/**"
             - "**/internal/summary/**"
             - "!$test"
           list-mode: strict
@@ -35,6 +36,7 @@ linters:
             - $gostd
             - github.com/inorder/terraform-provider-inorder/internal/cloudid
             - github.com/inorder/terraform-provider-inorder/internal/finding
+            - github.com/inorder/terraform-provider-inorder/internal/kube/health
             - github.com/inorder/terraform-provider-inorder/internal/summary
             - github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan
             - github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan
@@ -56,6 +58,7 @@ linters:
             - "**/internal/await/**"
             - "**/internal/azure/**"
             - "**/internal/google/**"
+            - "**/internal/kube/**"
             - "**/internal/rawjson/**"
             - "**/internal/resources/kit/**"
             - "**/internal/transport/**"

@@ -47,6 +47,7 @@ func New() *Cloud {
 	c := &Cloud{Store: core.NewStore(), computeOperations: map[string]core.Doc{}}
 	c.routeComputeOperations()
 	c.routeGKE()
+	c.routeGKESizes()
 	c.routeURLMaps()
 	c.routeNetworks()
 	return c
