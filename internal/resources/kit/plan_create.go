@@ -31,6 +31,7 @@ func (l *lifecycle[M]) planCreate(
 	if number, replacing := updateNote.Get(private); replacing {
 		update := l.ledger.plan(number)
 		report(diags, onEdit, l.checkReplacement(update.prior, desired))
+		// Terraform shows this plan's errors and drops its warnings.
 		// Under ignore_changes the two plans differ, and this one counts.
 		differs := l.digest(update.desired.values) != l.digest(desired.values)
 		if differs || !l.Entries.Shared {
@@ -61,6 +62,9 @@ func (l *lifecycle[M]) planCreate(
 	if old.applied == l.digest(desired.values) {
 		when = onUnchanged
 	}
+	if l.digest(old.values) != l.digest(desired.values) {
+		planned = l.withLastChange(planned, Unknown)
+	}
 	reviewed := review(old.instance, when, nil)
 	if reviewed.HasError() && len(leaving) > 0 {
 		// If old is being forgotten or split instead, its other entries stay.
@@ -70,9 +74,6 @@ func (l *lifecycle[M]) planCreate(
 	}
 	diags.Append(reviewed...)
 	l.declare(call, &declaration[M]{prior: old.instance, desired: desired, presumed: old}, diags)
-	if l.digest(old.values) != l.digest(desired.values) {
-		return l.withLastChange(planned, Unknown)
-	}
 	return planned
 }
 
