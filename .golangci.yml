@@ -29,6 +29,7 @@ linters:
             - "**/internal/cloudid/**"
             - "**/internal/finding/**"
             - "**/internal/kube/health/**"
+            - "**/internal/gate/**"
             - "**/internal/summary/**"
             - "!$test"
           list-mode: strict
@@ -37,6 +38,7 @@ linters:
             - github.com/inorder/terraform-provider-inorder/internal/cloudid
             - github.com/inorder/terraform-provider-inorder/internal/finding
             - github.com/inorder/terraform-provider-inorder/internal/kube/health
+            - github.com/inorder/terraform-provider-inorder/internal/gate
             - github.com/inorder/terraform-provider-inorder/internal/summary
             - github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan
             - github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan
@@ -59,6 +61,7 @@ linters:
             - "**/internal/azure/**"
             - "**/internal/google/**"
             - "**/internal/kube/**"
+            - "**/internal/health/**"
             - "**/internal/rawjson/**"
             - "**/internal/resources/kit/**"
             - "**/internal/transport/**"

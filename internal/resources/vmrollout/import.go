@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	"github.com/inorder/terraform-provider-inorder/internal/health"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
@@ -20,7 +21,7 @@ const importNote kit.Note[int] = "importing"
 
 // Import takes the machines behind a rule: those that have marks or, if none has, all.
 func (rollout) Import(ctx context.Context, call *kit.Call, request kit.Import) (kit.Value, error) {
-	rule, _ := cloudid.ParseAzure(request.ID, cloud.HealthRuleType) // The kit has checked it.
+	rule, _ := cloudid.ParseAzure(request.ID, health.RuleType) // The kit has checked it.
 	members, err := cloud.MachinesBehind(ctx, call.Azure, rule)
 	if err == nil && request.ByIdentity {
 		rule, err = call.Azure.LBSpelling(ctx, rule)

@@ -9,8 +9,9 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/gate"
+	"github.com/inorder/terraform-provider-inorder/internal/health"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
-	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
@@ -27,7 +28,7 @@ type model struct {
 	rule    cloudid.Azure
 	// revision is a plan.Label. In a state it moves only when a rollout completes.
 	revision string
-	timing   plan.Timing
+	timing   gate.Timing
 
 	owner string
 	// known joins member_revisions to the snapshot.
@@ -39,13 +40,13 @@ type model struct {
 func (rollout) Decode(values kit.Value, private kit.Private) (m model, found finding.List) {
 	m = model{
 		values: values, members: decodeMembers(values, &found), revision: plan.Label(values.Get("revision").Text()),
-		timing: plan.Timing{
+		timing: gate.Timing{
 			HealthyFor: decodeDuration(values, "healthy_for", &found), Settle: decodeDuration(values, "settle_time", &found),
 		},
 		owner: values.Get("rollout_id").Text(), known: snapshot{},
 		disks: slices.AppendSeq(values.Get("old_os_disk_ids").Texts(), maps.Values(values.Get("os_disk_ids").TextMap())),
 	}
-	m.rule, _ = cloudid.ParseAzure(values.Get("health_rule_id").Text(), cloud.HealthRuleType) // The kit checks it.
+	m.rule, _ = cloudid.ParseAzure(values.Get("health_rule_id").Text(), health.RuleType) // The kit checks it.
 	if values.Get("revision").IsSet() && m.revision == "" {
 		found.Addf(finding.Invalid, finding.At("revision"), "Empty revision", `Give the revision some text, such as "1".`)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/gate"
+	"github.com/inorder/terraform-provider-inorder/internal/health"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
@@ -35,10 +37,10 @@ func (rollout) Review(ctx context.Context, call *kit.Call, change kit.Change[mod
 // check reads the health rule, if it is known, and the members if asked to.
 func (u update) check(
 	ctx context.Context, call *kit.Call, members bool,
-) (rule plan.Rule, existing plan.Existing, found finding.List, err error) {
+) (rule gate.Rule, existing plan.Existing, found finding.List, err error) {
 	if u.config.rule.Key() != "" {
-		rule, err = cloud.ReadHealthRule(ctx, call.Azure, u.config.rule)
-		found = plan.CheckRule(rule, u.config.rule.Label())
+		rule, err = health.ReadRule(ctx, call.Azure, u.config.rule)
+		found = gate.CheckRule(rule, u.config.rule.Label())
 	}
 	if err == nil && members {
 		existing, err = u.survey.Look(ctx)
@@ -137,7 +139,7 @@ func (u update) describeUserData(wiped []plan.Member) (found finding.List) {
 
 // describeHealth refuses nothing: health changes by the minute, and this very apply may restore it.
 func (u update) describeHealth(ctx context.Context, call *kit.Call, existing plan.Existing) (found finding.List) {
-	reading, err := cloud.ReadHealth(ctx, call.Azure, u.config.rule)
+	reading, err := health.Read(ctx, call.Azure, u.config.rule, cloud.Probed(u.config.members, existing))
 	if err != nil {
 		found.Addf(finding.Notice, nil, "Could not read the health of "+u.config.rule.Label(),
 			"%s The apply rebuilds nothing without it.", finding.Sentence(err))
@@ -145,8 +147,8 @@ func (u update) describeHealth(ctx context.Context, call *kit.Call, existing pla
 	}
 	var down []string
 	for _, member := range u.config.members {
-		reason := reading.Reason(existing.Machines[plan.Key(member.ID)])
-		if existing.Has(member) && reason != plan.Healthy {
+		reason := reading.Reason(member.Name)
+		if existing.Has(member) && reason != gate.Healthy {
 			down = append(down, fmt.Sprintf("%s (%s)", member.Name, reason))
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	"github.com/inorder/terraform-provider-inorder/internal/health"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
-	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/cloud"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
@@ -35,7 +35,7 @@ var spec = kit.Spec{
 }
 
 func parseRule(text string) (key, label string, err error) {
-	id, err := cloudid.ParseAzure(text, cloud.HealthRuleType)
+	id, err := cloudid.ParseAzure(text, health.RuleType)
 	return id.Key(), id.Label(), err
 }
 

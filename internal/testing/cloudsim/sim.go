@@ -87,6 +87,9 @@ func (s *Sim) Settle() {
 }
 
 func (s *Sim) ServeHTTP(w http.ResponseWriter, raw *http.Request) {
+	if s.serveGuest(w, raw) {
+		return
+	}
 	body, err := io.ReadAll(raw.Body)
 	if err != nil {
 		panic(http.ErrAbortHandler)

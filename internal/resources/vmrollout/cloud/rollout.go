@@ -14,6 +14,8 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/await"
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	"github.com/inorder/terraform-provider-inorder/internal/gate"
+	"github.com/inorder/terraform-provider-inorder/internal/health"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout/plan"
 )
 
@@ -28,7 +30,7 @@ type rollout struct {
 	*Survey
 	desired plan.Desired
 	rule    cloudid.Azure
-	timing  plan.Timing
+	timing  gate.Timing
 	watch   *plan.Watch
 	started time.Time
 
@@ -38,7 +40,7 @@ type rollout struct {
 
 // Roll looks, plans and writes until the surveyed machines are as desired, and returns its last look.
 func (s *Survey) Roll(
-	ctx context.Context, desired plan.Desired, rule cloudid.Azure, timing plan.Timing,
+	ctx context.Context, desired plan.Desired, rule cloudid.Azure, timing gate.Timing,
 ) (plan.Existing, error) {
 	r := &rollout{
 		Survey: s, desired: desired, rule: rule, timing: timing, watch: plan.NewWatch(timing), started: time.Now(),
@@ -70,9 +72,9 @@ func (s *Survey) Roll(
 // round reads health before the machines, so that a decision rests on the newer view of what is busy.
 func (r *rollout) round(ctx context.Context) (err error) {
 	began := time.Since(r.started)
-	var reading plan.Reading
+	var reading gate.Reading
 	if r.next.ReadHealth {
-		reading, err = askHealth(ctx, r.client, r.rule)
+		reading, err = health.Ask(ctx, r.client, r.rule, Probed(r.desired.Members, r.existing))
 	}
 	existing := r.existing
 	if err == nil && !r.next.OnlyHealth {
@@ -83,7 +85,7 @@ func (r *rollout) round(ctx context.Context) (err error) {
 		return err
 	}
 	r.existing = existing
-	r.watch.See(r.desired, r.existing, reading, plan.Span{Began: began, Ended: time.Since(r.started)})
+	r.watch.See(r.desired, r.existing, reading, gate.Span{Began: began, Ended: time.Since(r.started)})
 	if r.next, err = plan.Next(r.desired, r.existing, r.watch); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/gate"
 )
 
 const (
@@ -21,16 +22,6 @@ const (
 		"the reimage ran. Set the disk's deleteOption to Detach."
 )
 
-// Rule is the load balancing rule that tells whether members are healthy.
-type Rule struct {
-	Exists   bool
-	HasProbe bool
-	// Gateway is true on a Gateway load balancer.
-	Gateway bool
-	// NICs are the members of the rule's pools, by Key.
-	NICs []string
-}
-
 // refusal says what keeps a member from being rolled. format goes on from the member's name.
 func (m Member) refusal(kind finding.Kind, format string, args ...any) finding.List {
 	return finding.List{{
@@ -39,23 +30,8 @@ func (m Member) refusal(kind finding.Kind, format string, args ...any) finding.L
 	}}
 }
 
-// CheckRule returns what keeps the rule from reporting health. label names it.
-func CheckRule(rule Rule, label string) (found finding.List) {
-	at, title := finding.At("health_rule_id"), "No health from "+label
-	switch {
-	case !rule.Exists:
-		found.Addf(finding.Missing, at, title, "The load balancing rule does not exist.")
-	case rule.Gateway:
-		found.Addf(finding.Conflict, at, title,
-			"Azure reports no health for a Gateway load balancer. Use a rule of a Standard one.")
-	case !rule.HasProbe:
-		found.Addf(finding.Missing, at, title, "The load balancing rule has no probe, so it reports no health. Give it one.")
-	}
-	return found
-}
-
 // CheckMembers returns everything that keeps members from being marked and, if due, rebuilt.
-func CheckMembers(desired Desired, existing Existing, rule Rule) (found finding.List) {
+func CheckMembers(desired Desired, existing Existing, rule gate.Rule) (found finding.List) {
 	for _, member := range desired.Members {
 		if !existing.Has(member) && member.ID != "" {
 			found = append(found, member.refusal(finding.Missing, "does not exist: %s.", member.ID)...)
@@ -69,7 +45,6 @@ func CheckMembers(desired Desired, existing Existing, rule Rule) (found finding.
 	if desired.Revision == "" {
 		ifDue = finding.Missing // the revision may turn out to be the same one
 	}
-	inPool := func(nic string) bool { return slices.Contains(rule.NICs, Key(nic)) }
 	for _, s := range members {
 		if s.machine.Disk.ID == "" {
 			found = append(found, s.refusal(finding.Conflict, "has an ephemeral or unmanaged OS disk, "+
@@ -87,7 +62,7 @@ func CheckMembers(desired Desired, existing Existing, rule Rule) (found finding.
 			found = append(found, s.refusal(ifDue, noWitness)...)
 		}
 		// Such a member would look down until the timeout and, if due, be wiped first.
-		if needsHealth && rule.Exists && !slices.ContainsFunc(s.machine.NICs, inPool) {
+		if needsHealth && rule.Exists && !rule.Covers(s.machine.NICs) {
 			found = append(found, s.refusal(finding.Missing, "has no NIC in the backend pool of the health rule, "+
 				"so its health cannot be read. Add its NIC to that pool.")...)
 		}

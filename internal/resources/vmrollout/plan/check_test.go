@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/gate"
 )
 
 func describe(problems finding.List) string {
@@ -40,21 +41,9 @@ func TestCheckMembers(t *testing.T) {
 		w := newWorld("a")
 		desired := w.plan(test.revision)
 		test.change(w, w.guests["a"])
-		got := describe(CheckMembers(desired, w.look(), Rule{Exists: true, NICs: []string{"nic-a"}}))
+		got := describe(CheckMembers(desired, w.look(), gate.Rule{Exists: true, NICs: []string{"nic-a"}}))
 		if !strings.HasPrefix(got, test.want) || (got == "") != (test.want == "") {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
-		}
-	}
-}
-
-func TestCheckRule(t *testing.T) {
-	for want, rule := range map[string]Rule{
-		"missing=true: The load balancing rule does not exist": {},
-		"missing=true: The load balancing rule has no probe":   {Exists: true},
-		"missing=false: Azure reports no health for a Gateway": {Exists: true, HasProbe: true, Gateway: true},
-	} {
-		if got := describe(CheckRule(rule, "rg/lb/rule")); !strings.Contains(got, want) {
-			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -119,7 +119,7 @@ func (r round) settleDoubts() (Plan, error) {
 	for _, s := range noted {
 		switch seen := r.watch.members[s.Name]; {
 		case seen.delivery == Unsent:
-		case !seen.quiet.settled(r.watch.timing):
+		case !seen.quiet.Settled(r.watch.timing):
 			return Plan{Wait: "a sign of whether the reimage of " + s.Name + " has started"}, nil
 		case seen.delivery == Completed:
 			return Plan{}, fmt.Errorf("the reimage of %s was reported to have succeeded, but it has the same OS disk", s.Name)
@@ -158,7 +158,7 @@ func (r round) adopt() (Plan, error) {
 func (r round) prove() (Plan, error) {
 	var steps []Step
 	for _, s := range r.members {
-		if s.Phase == Unproven && r.watch.members[s.Name].proof.healthy.lasts(r.watch.timing.HealthyFor) {
+		if s.Phase == Unproven && r.watch.members[s.Name].proof.Passed(r.watch.timing) {
 			steps = append(steps, recordStep(r.desired, s, s.Revision, false, "pass"))
 		}
 	}
@@ -192,6 +192,6 @@ func Describe[M any](members []M, text func(M) string) (texts []string) {
 
 func (r round) reasons(members []status) string {
 	return strings.Join(Describe(members, func(s status) string {
-		return fmt.Sprintf("%s (%s)", s.Name, r.watch.reading.Reason(s.machine))
+		return fmt.Sprintf("%s (%s)", s.Name, r.watch.reading.Reason(s.Name))
 	}), ", ")
 }

@@ -6,11 +6,11 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/gate"
 )
 
 func TestStoryOfARollout(t *testing.T) {
@@ -202,7 +202,7 @@ func TestWaveIsWithdrawnWhenAnotherMemberFalls(t *testing.T) {
 	w := newWorld("a", "b", "c")
 	desired, watch := w.plan("2"), NewWatch(testTiming)
 	next := func() Plan {
-		watch.See(desired, w.look(), w.read(), Span{})
+		watch.See(desired, w.look(), w.read(), gate.Span{})
 		plan, err := Next(desired, w.look(), watch)
 		if err != nil {
 			t.Fatal(err)
@@ -223,59 +223,6 @@ func TestSuccessWithoutANewDiskIsNotSentAgain(t *testing.T) {
 	w.hidden = 10_000
 	if err := w.apply("2", -1); !strings.Contains(fmt.Sprint(err), "has the same OS disk") || w.builds() != "a:2 b:" {
 		t.Errorf("builds = %s, error = %v", w.builds(), err)
-	}
-}
-
-func TestProof(t *testing.T) {
-	const down = "Down_Probe_HttpStatusCodeError"
-	tests := []struct {
-		name    string
-		reasons []string
-		want    bool
-	}{
-		{"long enough", []string{down, Healthy, Healthy, Healthy}, true},
-		{"too short", []string{down, Healthy, Healthy}, false},
-		{"perhaps from before the reimage", []string{Healthy, Healthy, Healthy, Healthy}, false},
-		{"an empty answer dates nothing", []string{"no reading", Healthy, Healthy, Healthy}, false},
-		{"with a break", []string{down, Healthy, Healthy, "Up_Probe_ApproachingUnhealthyThreshold", Healthy, Healthy}, false},
-		{"forced up", []string{down, "Up_Admin", "Up_Admin", "Up_Admin"}, false},
-		{"up because all are down", []string{down, "Up_Probe_AllDownIsUp", "Up_Probe_AllDownIsUp", "Up_Probe_AllDownIsUp"},
-			false},
-	}
-	for _, test := range tests {
-		var p proof
-		for i, reason := range test.reasons {
-			p = p.after(reason, second(i), testTiming)
-		}
-		if got := p.healthy.lasts(testTiming.HealthyFor); got != test.want {
-			t.Errorf("%s: proven = %v", test.name, got)
-		}
-	}
-}
-
-func TestASlowReadingIsNoPeriodOfHealth(t *testing.T) {
-	healthy := streak{}.after(true, second(0)).after(true, Span{Began: time.Second, Ended: time.Hour})
-	if !healthy.lasts(time.Second) || healthy.lasts(2*time.Second) {
-		t.Errorf("streak = %+v, want one second", healthy)
-	}
-}
-
-func TestPaceKeepsWithinComputesAllowance(t *testing.T) {
-	if pace := (Timing{HealthyFor: time.Minute, Settle: 3 * time.Minute}).Pace(); pace != 5*time.Second {
-		t.Errorf("pace = %s", pace)
-	}
-}
-
-func TestEveryAddressMustBeHealthy(t *testing.T) {
-	m := Machine{NICs: []string{"/NIC/one", "/nic/two", "/nic/unbalanced"}}
-	for want, reading := range map[string]Reading{
-		Healthy:      {"nic/one": {Healthy}, "nic/two": {Healthy}},
-		"NA":         {"nic/one": {Healthy, "NA"}},
-		"no reading": {"nic/one": {Healthy}, "nic/two": {""}},
-	} {
-		if got := reading.Reason(m); got != want {
-			t.Errorf("Reason = %q, want %q", got, want)
-		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/gate"
 )
 
 // rebuild starts the next wave: the members that are reimaged together. A wave is chosen twice, once
@@ -16,15 +17,15 @@ func (r round) rebuild() (plan Plan, _ error) {
 	if r.watch.reading == nil {
 		return Plan{ReadHealth: true}, nil
 	}
-	down, prepared := r.where(r.isDown), r.where(status.isNoted)
-	wave, wait, err := r.chooseWave(down)
+	prepared := r.where(status.isNoted)
+	wave, down, err := r.chooseWave()
 	switch {
 	case slices.ContainsFunc(prepared, func(s status) bool { return !s.among(wave) }):
 		return r.withdraw(prepared), nil
 	case err != nil:
 		return Plan{}, err
 	case len(wave) == 0:
-		return Plan{Wait: wait, ReadHealth: true}, nil
+		return Plan{Wait: r.reasons(down) + " to be healthy", ReadHealth: true}, nil
 	}
 	if steps := r.prepare(wave); len(steps) > 0 {
 		return Plan{Steps: steps, ReadHealth: true}, nil
@@ -42,41 +43,36 @@ func (s status) among(members []status) bool {
 	return slices.ContainsFunc(members, func(other status) bool { return other.Name == s.Name })
 }
 
-func (r round) answers(s status) bool {
-	return r.watch.reading.Reason(s.machine) == Healthy
+func (r round) named(names []string) []status {
+	return r.where(func(s status) bool { return slices.Contains(names, s.Name) })
 }
 
-// isDown counts an unproven member as down whatever the reading says, since it may be an old one.
-func (r round) isDown(s status) bool {
-	record, ok := recordOn(s.machine.Disk)
-	return !r.answers(s) || ok && record.owner == r.desired.Owner && record.unproven
-}
-
-// chooseWave returns the members to rebuild now, or else what to wait for.
-func (r round) chooseWave(down []status) (wave []status, wait string, err error) {
-	limit := r.desired.MaxUnavailable
-	// New members may still be booting, and unproven ones may pass: those are worth a wait.
-	if lost := filter(down, func(s status) bool { return !s.fresh && !r.answers(s) }); len(lost) > limit {
-		return nil, "", finding.List{{
-			Kind: finding.Conflict, Title: "Too many members are down: " + r.reasons(lost),
+// chooseWave returns the members to rebuild now, and those that are down.
+func (r round) chooseWave() (wave, down []status, err error) {
+	var members []gate.Member
+	for _, s := range r.members {
+		record, ok := recordOn(s.machine.Disk)
+		members = append(members, gate.Member{
+			Name: s.Name, Due: s.due, New: s.fresh, Healthy: r.watch.reading.Healthy(s.Name),
+			Unproven: ok && record.owner == r.desired.Owner && record.unproven,
+		})
+	}
+	next := gate.NextWave(members, gate.Limit{MaxUnavailable: r.desired.MaxUnavailable})
+	if len(next.TooMany) > 0 {
+		return nil, nil, finding.List{{
+			Kind: finding.Conflict, Title: "Too many members are down: " + r.reasons(r.named(next.TooMany)),
 			Detail: fmt.Sprintf("max_unavailable is %d, so no further member was rebuilt. "+
-				"Repair those that are down, or raise it.", limit),
+				"Repair those that are down, or raise it.", r.desired.MaxUnavailable),
 		}}
 	}
-	if len(down) <= limit {
-		wave = filter(down, status.isDue)
-		if len(wave) == 0 {
-			wave = r.where(status.isDue)
-			wave = wave[:min(len(wave), limit-len(down))]
-		}
-	}
+	wave = r.named(next.Take)
 	if len(wave) == len(r.members) && slices.ContainsFunc(wave, func(s status) bool { return s.machine.DeletesDisk }) {
 		if len(wave) == 1 {
-			return nil, "", wave[0].refusal(finding.Conflict, noWitness)
+			return nil, nil, wave[0].refusal(finding.Conflict, noWitness)
 		}
 		wave = wave[:len(wave)-1] // someone must stay behind as the witness
 	}
-	return wave, r.reasons(down) + " to be healthy", nil
+	return wave, r.named(next.Down), nil
 }
 
 // prepare spreads the notes over the members outside the wave, because a disk holds only 50 tags.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/inorder/terraform-provider-inorder/internal/gate"
 )
 
 const (
@@ -15,10 +17,10 @@ const (
 	settleTicks = 18
 )
 
-var testTiming = Timing{HealthyFor: 2 * time.Second, Settle: settleTicks * time.Second}
+var testTiming = gate.Timing{HealthyFor: 2 * time.Second, Settle: settleTicks * time.Second}
 
-func second(n int) Span {
-	return Span{Began: time.Duration(n) * time.Second, Ended: time.Duration(n) * time.Second}
+func second(n int) gate.Span {
+	return gate.Span{Began: time.Duration(n) * time.Second, Ended: time.Duration(n) * time.Second}
 }
 
 func diskID(name string) string {
@@ -168,14 +170,14 @@ func (w *world) look() Existing {
 	return existing
 }
 
-func (w *world) read() Reading {
-	reading := Reading{}
+func (w *world) read() gate.Reading {
+	reading := gate.Reading{}
 	for _, g := range w.guests {
-		reason := Healthy
+		reason := gate.Healthy
 		if g.stale == 0 && (g.boot > 0 || g.down) {
 			g.boot, reason = max(0, g.boot-1), "Down_Probe_TcpProbeTimeout"
 		}
-		reading[g.NICs[0]] = []string{reason}
+		reading[g.name] = gate.Status{Reason: reason, Current: reason != gate.Healthy}
 	}
 	return reading
 }
@@ -209,7 +211,7 @@ func (w *world) run(desired Desired, writes int) error {
 		if w.tick(); w.meddle != nil {
 			w.meddle()
 		}
-		var reading Reading
+		var reading gate.Reading
 		if plan.ReadHealth {
 			reading = w.read()
 		}

@@ -1,6 +1,7 @@
 package azure
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -29,6 +30,8 @@ type Guest struct {
 	AfterReimage []string
 	// BrokenBy is user data with which a reimaged guest never serves.
 	BrokenBy string
+	// URLStatus, if set, is what its health URL answers while it serves. A probe does not see it.
+	URLStatus int
 	// LooksIdle keeps a running reimage out of the VM's provisioning state.
 	LooksIdle bool
 }
@@ -55,6 +58,22 @@ func (m *machine) reading() string {
 		return m.Fault
 	}
 	return ProbeSuccess
+}
+
+// GuestStatus is the HTTP status of a VM's own health URL, or 0 if nothing listens there. Unlike a
+// load balancer, it never shows the past.
+func (c *Cloud) GuestStatus(vmID string) int {
+	c.Lock()
+	defer c.Unlock()
+	c.FinishDue()
+	m := c.machine(vmID)
+	if c.Load(vmID) == nil || m.Off || m.reimaging > 0 {
+		return 0
+	}
+	if booting := len(m.coming) > 0; m.reading() != ProbeSuccess || booting {
+		return http.StatusServiceUnavailable
+	}
+	return cmp.Or(m.URLStatus, http.StatusOK)
 }
 
 // ruleHealth answers 202, with the reading at the Location URL.
