@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/list/schema"
 
@@ -71,11 +72,15 @@ func (l *listing[M]) List(ctx context.Context, req list.ListRequest, stream *lis
 			return
 		}
 		var count int64
+		// What is said of a parent with no result goes with the next result, or last.
+		var unsaid diag.Diagnostics
 		for i, id := range ids {
 			result, found := l.result(ctx, req, id)
+			unsaid = append(unsaid, result.Diagnostics...)
 			if !found {
 				continue
 			}
+			result.Diagnostics, unsaid = unsaid, nil
 			count++
 			if count == req.Limit && i < len(ids)-1 {
 				// Terraform stops here without a word.
@@ -85,6 +90,9 @@ func (l *listing[M]) List(ctx context.Context, req list.ListRequest, stream *lis
 			if !push(result) || count == req.Limit {
 				return
 			}
+		}
+		if len(unsaid) > 0 {
+			push(list.ListResult{Diagnostics: unsaid})
 		}
 	}
 }
@@ -105,10 +113,10 @@ func (l *listing[M]) result(ctx context.Context, req list.ListRequest, id string
 	if err == nil {
 		state, err = l.resource.Read(ctx, call, l.decodeState(state, Private{}).model)
 	}
+	report(&result.Diagnostics, onEdit, call.found)
 	if errors.Is(err, finding.ErrGone) || err == nil && l.Entries.Noun != "" && len(l.entriesIn(state, Private{})) == 0 {
 		return result, false
 	}
-	report(&result.Diagnostics, onEdit, call.found)
 	Report(&result.Diagnostics, "Could not read "+id, err)
 	if err == nil {
 		result.DisplayName, result.Resource.Raw = label, state.raw
