@@ -8,6 +8,7 @@ import (
 	runtimedebug "runtime/debug"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
@@ -118,6 +119,12 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 		gkeclusterversion.New,
 		urlmaproutes.New,
 		networkcleanup.New,
+	}
+}
+
+func (p *inorder) ListResources(context.Context) []func() list.ListResource {
+	return []func() list.ListResource{
+		lbbindings.NewList,
 	}
 }
 

@@ -8,10 +8,13 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/cloud"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/summary"
 )
 
 type lbBindings struct{}
@@ -37,9 +40,13 @@ func (lbBindings) Read(ctx context.Context, call *kit.Call, state model) (kit.Va
 func (lbBindings) Import(ctx context.Context, call *kit.Call, request kit.Import) (kit.Value, error) {
 	id, _ := cloudid.ParseAzure(request.ID, cloudid.LBType) // The kit has checked it.
 	lb, err := cloud.ReadLoadBalancer(ctx, call.Azure, id)
+	if azure.IsNotFound(err) {
+		err = finding.ErrGone
+	}
 	if err != nil {
 		return kit.Value{}, err
 	}
+	call.Report(lb.LeftOut()...)
 	if request.ByIdentity {
 		request.ID = lb.ID
 	}
@@ -55,6 +62,17 @@ func (lbBindings) Plan(_ *kit.Call, change kit.Change[model]) kit.Value {
 		computed["id"] = kit.Unknown
 	}
 	return change.Planned.With(computed)
+}
+
+func (lbBindings) Describe(_ *kit.Call, change kit.Change[model]) summary.Lines {
+	lines := plan.Describe(change.Parent, newEdit(change))
+	switch {
+	case change.Existing == nil && len(lines) > 0:
+		lines.Addf(summary.Note, "a NIC that is already bound this way is not written")
+	case change.Existing != nil && change.Existing.values.Get(statusAttribute).Text() == string(unconfirmed):
+		lines.Addf(summary.Change, "restore the bindings that a failed or running write has left in doubt")
+	}
+	return lines
 }
 
 func (lbBindings) Review(ctx context.Context, call *kit.Call, change kit.Change[model]) error {

@@ -31,6 +31,13 @@ func TestPromises(t *testing.T) {
 			bind(sim, others)
 		},
 		Before: body(before), After: body(after), Writes: 3,
+		Audit: audit,
+		Lines: []string{
+			"move: NAT rule r2 from vm2 to vm1", "interrupt: NAT rule r2 forwards nowhere while it moves",
+			"add: vm2 joins pool web",
+			"move: NAT rule r1 from vm1 to vm2", "interrupt: NAT rule r1 forwards nowhere while it moves",
+			"add: vm2 gets NAT rule r3", "remove: vm1 leaves pool web",
+		},
 		Kept: func(sim *cloudsim.Sim) error { return boundAs(sim, others+before) },
 		Changed: func(sim *cloudsim.Sim) error {
 			want := others + after

@@ -33,6 +33,7 @@ func TestSoak(t *testing.T) {
 var (
 	_ soak.SplitWorld     = (*world)(nil)
 	_ soak.RecreatedWorld = (*world)(nil)
+	_ soak.AuditedWorld   = (*world)(nil)
 )
 
 // world deals the pools web and api and the rules r1 to r5 to a few NICs. The rival moves the
@@ -152,6 +153,8 @@ func (w *world) with(bindings string) string {
 	}
 	return bindings
 }
+
+func (w *world) Audit() acctest.Audit { return audit(w.sim) }
 
 func (w *world) Converged() error {
 	return errors.Join(boundAs(w.sim, w.with(w.ours+";"+w.second)), orderly(w.sim, w.since, w.filled...))

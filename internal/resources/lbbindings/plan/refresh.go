@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -132,6 +133,33 @@ func unusedKey(keys set[string], key string) string {
 
 // Bound returns a binding for each link that the load balancer shows and a NIC can be asked for.
 func (lb LoadBalancer) Bound() []Binding { return lb.boundTo(slices.Sorted(maps.Keys(lb.Targets))) }
+
+// LeftOut names what the load balancer serves and an import cannot take.
+func (lb LoadBalancer) LeftOut() (found finding.List) {
+	var lines []string
+	for _, id := range slices.Sorted(maps.Keys(lb.Targets)) {
+		target := lb.Targets[id]
+		switch {
+		case target.Indirect && isNATRule(id):
+			lines = append(lines, targetLabel(target.ID)+": it has a port range, and serves the members of its pool")
+		case target.Indirect:
+			lines = append(lines, targetLabel(target.ID)+": it is IP-based")
+		default:
+			for _, member := range slices.Sorted(slices.Values(target.Members)) {
+				if scaleSet := scaleSetName.FindStringSubmatch(member); scaleSet != nil {
+					lines = append(lines, targetLabel(target.ID)+": the members from scale set "+scaleSet[1])
+				}
+			}
+		}
+	}
+	if len(lines) > 0 {
+		found.Addf(finding.Notice, nil, "The import of "+path.Base(lb.ID)+" leaves out what is not bound on a NIC",
+			"These stay as they are, with their owners:\n\n%s", finding.Lines(slices.Compact(lines)))
+	}
+	return found
+}
+
+var scaleSetName = regexp.MustCompile(`(?i)/virtualMachineScaleSets/([^/]+)`)
 
 // Import returns a binding for each IP configuration that has a link. Its key
 // is the NIC's name, followed by "_" and its own name unless it is the primary.
