@@ -21,6 +21,26 @@ type model struct {
 	rules plan.Rules
 }
 
+// listed reports whether the state has its matches. They are all that the plan shows of a tainted
+// clean-up's work, because Terraform hides that instance from the provider's plan.
+func (m model) listed() bool { return m.values.Get(matchesAttribute).IsSet() }
+
+func withMatches(values kit.Value, matches []plan.Item, listed bool) kit.Value {
+	if !listed {
+		return values.With(kit.Fields{matchesAttribute: kit.Null})
+	}
+	var names kit.Texts
+	for _, item := range matches {
+		names = append(names, item.String())
+	}
+	return values.With(kit.Fields{matchesAttribute: names})
+}
+
+// sameGlobs is false if existing is nil.
+func sameGlobs(existing *model, desired model) bool {
+	return existing != nil && reflect.DeepEqual(existing.rules, desired.rules)
+}
+
 func parseParent(id string) (key, label string, err error) {
 	network, err := plan.ParseNetwork(id)
 	return network.String(), network.Label(), err
@@ -58,5 +78,5 @@ func nextNetworkUnknown(removal kit.Removal[model]) bool {
 
 // globsChange reports whether the clean-up gives way to one with other globs.
 func globsChange(removal kit.Removal[model]) bool {
-	return removal.Successor != nil && !reflect.DeepEqual(removal.Successor.rules, removal.Existing.rules)
+	return removal.Successor != nil && !sameGlobs(removal.Existing, *removal.Successor)
 }

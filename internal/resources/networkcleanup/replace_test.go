@@ -138,17 +138,6 @@ func TestNoRespellingOfTheProjectSweepsANetworkThatStays(t *testing.T) {
 	}
 }
 
-func TestATaintedCleanupDeletesNothingThatNoPlanListed(t *testing.T) {
-	t.Parallel()
-	tf := applied(t).Config(block(strings.Replace(body, `green"`, `green-2"`, 1)))
-	tf.Exits(0, "taint", typeName+".it")
-	tf.ApplyFails().Shows("The plan did not list the leftovers of network demo/green", "terraform untaint")
-	tf.Check(removedOnly())
-	tf.Exits(0, "untaint", typeName+".it")
-	tf.ApplySaved()
-	tf.Check(removedOnly(leftovers...))
-}
-
 func TestAReplacementInASharedVPCHostSucceeds(t *testing.T) {
 	t.Parallel()
 	rig := newFixture(t, nil)

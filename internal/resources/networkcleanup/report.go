@@ -63,6 +63,14 @@ func unlisted(label string, err error) finding.Finding {
 		finding.Sentence(err), advice, howToForget)
 }
 
+// notShown refuses a replacement whose plan does not show what it would delete.
+func notShown(label string, report cloud.Report) finding.Finding {
+	return newFinding(finding.Invalid, "The plan does not show the leftovers of network "+label,
+		"The clean-up's matches attribute is null, because no refresh has listed them. "+
+			"Plan again without -refresh=false, with credentials that may list them.",
+		spared(report))
+}
+
 func sharedHost(label string, report cloud.Report) finding.Finding {
 	return newFinding(finding.Invalid, "Network "+label+" is in a Shared VPC host",
 		"The clean-up cannot see the VMs of other projects, so it deletes nothing here. "+
@@ -82,9 +90,7 @@ func outcome(removal kit.Removal[model], report cloud.Report, unplanned bool) fi
 			"Terraform destroys this clean-up before its new network_id is known, and what it deletes cannot be made again.",
 			spared(report), howToTell)}
 	case report.Verdict != plan.Done && unplanned:
-		return finding.List{newFinding(finding.Conflict, "The plan did not list the leftovers of network "+label,
-			`Terraform hides a tainted resource from its provider's plan. Run "terraform untaint ADDRESS" on the clean-up.`,
-			spared(report))}
+		return finding.List{notShown(label, report)}
 	case report.Verdict != plan.Done:
 		return finding.List{newFinding(finding.Conflict, "Network "+label+" is still in use",
 			section("The clean-up deletes nothing while these use the network:", report.Users),

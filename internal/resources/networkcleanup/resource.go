@@ -4,6 +4,7 @@ package networkcleanup
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
@@ -12,11 +13,8 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/cloud"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/summary"
 )
-
-// listedNote passes from the plan that lists the matches to the removal. Terraform makes no such plan
-// when it replaces a tainted resource.
-const listedNote kit.Note[bool] = "listed"
 
 type cleanup struct{}
 
@@ -24,8 +22,8 @@ type cleanup struct{}
 func New() resource.Resource { return kit.New[model](spec, cleanup{}) }
 
 func (cleanup) Read(ctx context.Context, call *kit.Call, existing model) (kit.Value, error) {
-	_, err := cloud.Find(ctx, call.Google, existing.network)
-	return existing.values, err
+	matches, listed, err := cloud.Matches(ctx, call.Google, existing.network, existing.rules)
+	return withMatches(existing.values, matches, listed), err
 }
 
 func (cleanup) Import(_ context.Context, _ *kit.Call, request kit.Import) (kit.Value, error) {
@@ -34,10 +32,29 @@ func (cleanup) Import(_ context.Context, _ *kit.Call, request kit.Import) (kit.V
 }
 
 func (cleanup) Plan(_ *kit.Call, change kit.Change[model]) kit.Value {
-	if change.Parent == "" {
-		return change.Planned
+	computed := kit.Fields{}
+	if change.Parent != "" {
+		computed["network"] = kit.Text(change.Parent)
 	}
-	return change.Planned.With(kit.Fields{"network": kit.Text(change.Parent)})
+	if !change.Complete || !sameGlobs(change.Existing, change.Desired) {
+		computed[matchesAttribute] = kit.Unknown
+	}
+	return change.Planned.With(computed)
+}
+
+// Describe has only notes: a clean-up acts when it is destroyed, and that plan shows its matches.
+func (cleanup) Describe(_ *kit.Call, change kit.Change[model]) (lines summary.Lines) {
+	if sameGlobs(change.Existing, change.Desired) {
+		return nil
+	}
+	for _, kind := range change.Desired.rules.Kinds() {
+		globs := change.Desired.values.Get(globAttributes[kind]).Texts()
+		lines.Addf(summary.Note, "destroying this clean-up will delete each %s named %s", kind, strings.Join(globs, " or "))
+	}
+	if len(lines) == 0 {
+		lines.Addf(summary.Note, "destroying this clean-up will delete nothing")
+	}
+	return lines
 }
 
 // Review says early what would otherwise show only in the middle of a cut-over.
@@ -62,10 +79,18 @@ func (cleanup) Review(ctx context.Context, call *kit.Call, change kit.Change[mod
 }
 
 func (cleanup) Apply(ctx context.Context, call *kit.Call, change kit.Change[model]) (kit.Value, error) {
-	if err := keep(ctx, call, change.Desired.network); err != nil {
+	desired := change.Desired
+	if err := keep(ctx, call, desired.network); err != nil {
 		return kit.Value{}, err
 	}
-	return change.Planned, nil
+	if !change.Planned.Get(matchesAttribute).IsUnknown() {
+		return change.Planned, nil
+	}
+	matches, listed, err := cloud.Matches(ctx, call.Google, desired.network, desired.rules)
+	if err != nil {
+		return kit.Value{}, err
+	}
+	return withMatches(change.Planned, matches, listed), nil
 }
 
 // keep checks that a network exists, and declares that it stays. It does so under the network's own
@@ -93,8 +118,9 @@ func (cleanup) ReviewRemoval(ctx context.Context, call *kit.Call, removal kit.Re
 			refusal.Kind = finding.Notice // The network may stay. If not, Remove refuses.
 		}
 		call.Report(refusal)
+	case err == nil && len(report.Matches) > 0 && replacedUnlisted(call, removal):
+		call.Report(notShown(removal.Label, report))
 	case err == nil:
-		listedNote.Set(call.Private, true)
 		call.Report(preview(removal, report))
 	case errors.Is(err, finding.ErrGone), len(removal.Existing.rules) == 0:
 		return err
@@ -112,8 +138,7 @@ func (cleanup) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[m
 	if err != nil {
 		return err
 	}
-	listed, _ := listedNote.Get(call.Private)
-	run, unplanned := cloud.Sweep, removal.Successor != nil && !listed
+	run, unplanned := cloud.Sweep, removal.Successor != nil && !removal.Existing.listed()
 	if unplanned || nextNetworkUnknown(removal) {
 		run = cloud.Survey
 	}
@@ -126,6 +151,12 @@ func (cleanup) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[m
 		call.Report(found...)
 	}
 	return found.Err()
+}
+
+// replacedUnlisted reports whether a clean-up whose state shows no list of matches is being replaced.
+// Only a deposed object's destroy is planned again during apply.
+func replacedUnlisted(call *kit.Call, removal kit.Removal[model]) bool {
+	return !removal.Existing.listed() && (removal.Successor != nil || call.Applying())
 }
 
 var errStays = errors.New("the network stays")

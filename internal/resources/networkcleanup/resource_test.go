@@ -85,7 +85,7 @@ func applied(t *testing.T) *acctest.Terraform {
 func TestNetworkCleanupPromises(t *testing.T) {
 	acctest.Promises(t, acctest.Subject{
 		Type: typeName, Cloud: cloudsim.Google, Seed: seedCloud, Label: "demo/green",
-		Before: body, Writes: len(leftovers),
+		Before: body, Writes: len(leftovers), Audit: audit,
 		Kept:    removedOnly(),
 		Changed: removedOnly(leftovers...),
 		Unknown: `

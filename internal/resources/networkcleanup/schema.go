@@ -9,6 +9,8 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 )
 
+const matchesAttribute = "matches"
+
 const description = "Deletes the firewall rules, routes and endpoint groups that others left on a VPC network, so " +
 	"that Terraform can delete the network. **It acts only when it is destroyed**, with the globs that were last " +
 	"applied, so apply it before the change that drops the network.\n\n" +
@@ -16,7 +18,7 @@ const description = "Deletes the firewall rules, routes and endpoint groups that
 	"Build clusters on its `network` output and let it depend on the subnets. Terraform then destroys the clusters, " +
 	"this resource, the subnets and the network, in that order.\n\n" +
 
-	"- The plan that destroys it lists the matches in a warning. Whatever matches by the time of the apply is deleted " +
+	"- The plan that destroys or replaces it shows `matches`. Whatever matches by the time of the apply is deleted " +
 	"too, until a pass finds nothing.\n" +
 	"- It names every other blocker that it can see in one warning, and deletes none of them.\n" +
 	"- **It deletes nothing while a VM or forwarding rule uses the network**, even a stopped VM, nor while Cloud Run " +
@@ -54,6 +56,12 @@ var spec = kit.Spec{
 			"subnets, peerings and hubs, never match."),
 		"delete_endpoint_groups": globs("Globs for the network endpoint groups to delete, in any zone or region. " +
 			"A group that a backend service still uses is waited for, until the delete timeout."),
+		matchesAttribute: schema.ListAttribute{
+			Computed: true, ElementType: types.StringType,
+			MarkdownDescription: "What the globs matched at the last refresh, such as `firewall rule k8s-fw-web`: what a " +
+				"destroy would delete. It is null if the refresh could not list them, which does not fail the refresh. " +
+				"See [Reviewing and testing plans](../guides/reviewing-plans.md).",
+		},
 		"network": schema.StringAttribute{
 			Computed: true,
 			MarkdownDescription: "The network's id, as `projects/PROJECT/global/networks/NAME`. " +

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
@@ -23,11 +24,14 @@ func TestSoakNetworkCleanup(t *testing.T) {
 	})
 }
 
+var _ soak.AuditedWorld = (*world)(nil)
+
 var namePrefixes = []string{"k8s-", "gke-", "default-", "team-k8s-"}
 
 // world moves a clean-up along a line of idle networks, beside one that is live.
 type world struct {
 	rng   *rand.Rand
+	sim   *cloudsim.Sim
 	cloud *google.Cloud
 	// generation numbers the clean-up's network. Those before it have been swept.
 	generation int
@@ -47,7 +51,7 @@ type object struct {
 }
 
 func newWorld(rng *rand.Rand, sim *cloudsim.Sim) soak.World {
-	w := &world{rng: rng, cloud: sim.Google, prefixes: map[string]map[string][]string{}}
+	w := &world{rng: rng, sim: sim, cloud: sim.Google, prefixes: map[string]map[string][]string{}}
 	for _, network := range []string{"net-0", "net-1", "net-2", "net-3", "live"} {
 		w.cloud.AddNetwork(network)
 		for range rng.IntN(10) {
@@ -113,6 +117,8 @@ func (w *world) Rival() {
 	}
 	w.add([]string{"live", w.network(), fmt.Sprint("net-", max(w.generation-1, 0))}[w.rng.IntN(3)], true)
 }
+
+func (w *world) Audit() acctest.Audit { return audit(w.sim) }
 
 func (w *world) Converged() error { return w.check(w.network()) }
 func (w *world) Destroyed() error { return w.check("") }

@@ -109,7 +109,7 @@ func TestDeletesNothingWhileTheNetworkHasAUser(t *testing.T) {
 			c.AddVM("green", "on-the-last-page")
 			c.SetPageSize(1)
 		},
-		"VM gke-shop-nodes-": func(c *google.Cloud) {
+		"gke-shop-nodes-": func(c *google.Cloud) {
 			c.AddGKECluster(google.GKECluster{
 				Name: "shop", Version: google.GKEVersion(33), Pools: map[string]string{"nodes": ""},
 				Fields: core.Doc{"network": "green"},
@@ -360,10 +360,25 @@ func TestNamesEveryBlockerAtOnce(t *testing.T) {
 	rig.says("Warning: What the clean-up left on network demo/green", all)
 }
 
+func TestNamesAStrayVMAmongAClustersNodes(t *testing.T) {
+	t.Parallel()
+	rig := newFixture(t, nil)
+	for i := range 60 {
+		rig.sim.Google.Insert(inZone+"instances", core.Doc{
+			"name": fmt.Sprintf("gke-shop-pool%d-node", i), "labels": core.Doc{"goog-k8s-cluster-name": "shop"},
+			"networkInterfaces": []core.Doc{{"network": green}},
+		})
+	}
+	rig.sim.Google.AddVM("green", "stray")
+	rig.refuses(rig.plan(nil), []string{"network:\n  - 60 VMs of GKE cluster shop\n  - VM stray (us-central1-a)\n\n"})
+}
+
 func TestEveryListSelectsItsFields(t *testing.T) {
 	t.Parallel()
 	rig := newFixture(t, nil)
-	rig.plan(nil)
+	if _, err := rig.Workspace.Plan(t.Context(), protocol.Module{SkipRefresh: true}); err != nil {
+		t.Fatal(err)
+	}
 	lists := rig.sim.Requests(func(r cloudsim.Request) bool {
 		return cloudsim.Ours(cloudsim.Read)(r) && !strings.Contains(r.Path, "/networks/")
 	})

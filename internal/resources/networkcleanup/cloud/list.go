@@ -29,7 +29,7 @@ func collections(services *google.Services) (map[plan.Kind]collection, error) {
 		plan.EndpointGroup: everywhere(s.NetworkEndpointGroups.AggregatedList, "networkEndpointGroups",
 			"name,id,network,subnetwork"),
 		plan.VM: everywhere(s.Instances.AggregatedList, "instances",
-			"name,status,networkInterfaces(network,subnetwork)"),
+			"name,status,labels,networkInterfaces(network,subnetwork)"),
 		plan.NetworkAttachment: everywhere(s.NetworkAttachments.AggregatedList, "networkAttachments",
 			"name,network,subnetworks,connectionEndpoints(status,ipAddress,projectIdOrNum)"),
 		plan.ForwardingRule:    everywhere(s.ForwardingRules.AggregatedList, "forwardingRules", "name,network,subnetwork"),
@@ -90,6 +90,7 @@ type member struct {
 
 	// Of a VM.
 	Status            string
+	Labels            map[string]string
 	NetworkInterfaces []struct{ Network, Subnetwork string }
 	// Of a route.
 	RouteType, NextHopNetwork, NextHopPeering, NextHopHub string
@@ -109,6 +110,21 @@ func (r *reference) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*struct{ URL string })(r))
 }
 
+// madeBy goes by the labels that Google's services put on their VMs. An instance group marks its VMs
+// only in their metadata, which is not read.
+func (m member) madeBy() string {
+	for _, service := range []struct{ label, noun string }{
+		{"goog-k8s-cluster-name", "GKE cluster"},
+		{"goog-dataproc-cluster-name", "Dataproc cluster"},
+		{"dataflow_job_name", "Dataflow job"},
+	} {
+		if name := m.Labels[service.label]; name != "" {
+			return service.noun + " " + name
+		}
+	}
+	return ""
+}
+
 func (m member) items(kind plan.Kind, scope string) []plan.Item {
 	// Cloud Run has no VM in the network. It holds addresses of this purpose for as long as it uses a subnet.
 	if kind == plan.Address && m.Purpose == "SERVERLESS" {
@@ -119,7 +135,7 @@ func (m member) items(kind plan.Kind, scope string) []plan.Item {
 		links = append(links, nic.Network, nic.Subnetwork)
 	}
 	items := []plan.Item{{
-		Kind: kind, Scope: scope, Name: m.Name, ID: m.ID, Links: links,
+		Kind: kind, Scope: scope, Name: m.Name, ID: m.ID, Links: links, MadeBy: m.madeBy(),
 		Derived:  m.NextHopNetwork+m.NextHopPeering+m.NextHopHub != "" || m.RouteType != "" && m.RouteType != "STATIC",
 		Stopping: slices.Contains([]string{"PENDING_STOP", "STOPPING", "DEPROVISIONING"}, m.Status),
 	}}
@@ -128,7 +144,9 @@ func (m member) items(kind plan.Kind, scope string) []plan.Item {
 		if endpoint.Status == "ACCEPTED" {
 			name := fmt.Sprintf("at %s from project %s, through the attachment %s",
 				endpoint.IPAddress, endpoint.ProjectIDOrNum, m.Name)
-			items = append(items, plan.Item{Kind: plan.VM, Scope: scope, Name: name, Links: links})
+			items = append(items, plan.Item{
+				Kind: plan.VM, Scope: scope, Name: name, Links: links, MadeBy: "network attachment " + m.Name,
+			})
 		}
 	}
 	return items

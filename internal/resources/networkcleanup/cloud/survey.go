@@ -32,6 +32,19 @@ func Survey(ctx context.Context, c *google.Client, network cloudid.Google, rules
 	return s.finish(ctx), nil
 }
 
+// Matches lists what the rules pick now, and reads no more than that takes. Only the read of the
+// network can fail it: listed is false if a list was refused or incomplete.
+func Matches(
+	ctx context.Context, c *google.Client, network cloudid.Google, rules plan.Rules,
+) (matches []plan.Item, listed bool, err error) {
+	s := &survey{client: c, network: network, rules: rules}
+	if err := s.reset(ctx); err != nil {
+		return nil, false, err
+	}
+	unseen := s.list(ctx, rules.Kinds()...)
+	return s.decide().Matches, len(unseen) == 0, nil
+}
+
 // survey is one look at a network, which reads each collection at most once.
 type survey struct {
 	client   *google.Client
@@ -44,13 +57,10 @@ type survey struct {
 // start reads afresh what the verdict rests on, and fails unless it has seen all of that.
 // Users are read after the matches, so that a rule that came with a new VM is never seen without it.
 func (s *survey) start(ctx context.Context) error {
-	found, err := readNetwork(ctx, s.client, s.network)
-	if err != nil {
+	if err := s.reset(ctx); err != nil {
 		return err
 	}
-	s.existing = inventoryOf(found)
-	s.unlisted, _ = google.Send(s.client, collections) // The client has just connected.
-	err = combine(s.list(ctx, s.rules.Kinds()...))
+	err := combine(s.list(ctx, s.rules.Kinds()...))
 	if err != nil || s.decide().Verdict == plan.Done {
 		return err
 	}
@@ -59,6 +69,17 @@ func (s *survey) start(ctx context.Context) error {
 		return fmt.Errorf("asking whether %s is a Shared VPC host: %w", s.network.Project, err)
 	}
 	return combine(s.list(ctx, plan.VM, plan.ForwardingRule, plan.NetworkAttachment, plan.Address))
+}
+
+// reset reads the network, and forgets every list.
+func (s *survey) reset(ctx context.Context) error {
+	found, err := readNetwork(ctx, s.client, s.network)
+	if err != nil {
+		return err
+	}
+	s.existing = inventoryOf(found)
+	s.unlisted, _ = google.Send(s.client, collections) // The client has just connected.
+	return nil
 }
 
 func (s *survey) decide() plan.Plan { return plan.Decide(s.existing, s.rules) }

@@ -57,6 +57,8 @@ type Item struct {
 	ID uint64
 	// Links are the networks and subnets that the item is attached to.
 	Links []string
+	// MadeBy names what a VM is part of, such as "GKE cluster shop", if that is known.
+	MadeBy string
 	// Derived marks a route that the cloud keeps for a subnet, a peering, a hub or a BGP session.
 	Derived bool
 	// Stopping marks a VM that is shutting down, as it does while it is deleted.

@@ -13,13 +13,9 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 )
-
-// maxUsersNamed bounds the VMs that one message lists, as a cluster may have thousands.
-const maxUsersNamed = 10
 
 // Inventory is one look at a network and its project.
 type Inventory struct {
@@ -97,23 +93,4 @@ func compareItems(a, b Item) int {
 		cmp.Compare(a.Name, b.Name),
 		cmp.Compare(a.Scope, b.Scope),
 	)
-}
-
-// List writes items one to a line, indented so that Terraform does not wrap them.
-// Only VMs are cut short: every other line is something to delete or to act on.
-func List(items []Item) string {
-	var lines []string
-	vms := 0
-	for _, item := range items {
-		if item.Kind == VM {
-			vms++
-		}
-		if item.Kind != VM || vms <= maxUsersNamed {
-			lines = append(lines, "  - "+item.String())
-		}
-	}
-	if vms > maxUsersNamed {
-		lines = append(lines, fmt.Sprintf("  - and %d more of %d VMs", vms-maxUsersNamed, vms))
-	}
-	return strings.Join(lines, "\n")
 }

@@ -115,14 +115,14 @@ func TestDecide(t *testing.T) {
 	}
 }
 
-func TestListCutsOnlyVMsShort(t *testing.T) {
+func TestListGroupsOnlyVMs(t *testing.T) {
 	var items []Item
 	for i := range 25 {
-		items = append(items, on(green, VM, fmt.Sprint("vm-", i)), on(green, Firewall, fmt.Sprint("fw-", i)))
+		items = append(items, on(green, VM, fmt.Sprintf("web-%04d", i)), on(green, Firewall, fmt.Sprint("fw-", i)))
 	}
-	got := List(items)
-	if strings.Count(got, "- firewall rule") != 25 || strings.Count(got, "- VM") != 10 ||
-		!strings.HasSuffix(got, "and 15 more of 25 VMs") {
+	got := List(append(items, on(green, VM, "web-debug")))
+	if strings.Count(got, "- firewall rule") != 25 || strings.Count(got, "VM") != 2 ||
+		!strings.Contains(got, "- 25 VMs named web-????\n") || !strings.Contains(got, "- VM web-debug") {
 		t.Error(got)
 	}
 }
