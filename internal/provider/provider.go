@@ -8,6 +8,7 @@ import (
 	runtimedebug "runtime/debug"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/function"
 	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
@@ -124,10 +125,15 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 
 func (p *inorder) ListResources(context.Context) []func() list.ListResource {
 	return []func() list.ListResource{
+		nsgruleset.NewList,
 		lbbindings.NewList,
 	}
 }
 
 func (p *inorder) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{poolzones.New}
+}
+
+func (p *inorder) Functions(context.Context) []func() function.Function {
+	return []func() function.Function{nsgruleset.NewCheck}
 }

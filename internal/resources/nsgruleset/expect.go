@@ -1,6 +1,7 @@
 package nsgruleset
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -29,7 +30,8 @@ func analysisAttributes() map[string]schema.Attribute {
 			MarkdownDescription: "What the whole NSG must do, by name. Every packet that an entry describes, from any source " +
 				"port, must get its verdict from this set's rules, other owners' and Azure's defaults together. Otherwise a " +
 				"plan with changes fails and shows one such packet, and a plan without changes warns. The check runs again " +
-				"just before the write. Service tags and application security groups may hold anything, so an entry that " +
+				"just before the write, and the entry binds the plan's other rule sets on the NSG too. " +
+				"Service tags and application security groups may hold anything, so an entry that " +
 				"depends on their members fails too. Two things are assumed: `VirtualNetwork` holds no public address, and " +
 				"`AzureLoadBalancer` holds only Azure's probe address. **A `0.0.0.0/0` route on the subnet widens " +
 				"`VirtualNetwork` to every IPv4 address** and breaks the first: set `virtual_network_prefixes` then.",
@@ -42,6 +44,11 @@ func analysisAttributes() map[string]schema.Attribute {
 					" Inbound, an NSG sees a machine's private address, not its public one."),
 				"destination_port": field("A port, a range such as `8000-8080`, a comma list of these, or `*`. " +
 					"`Icmp`, `Esp` and `Ah` have no ports: they need `*`, and protocol `*` includes them only then."),
+				"except_rules": schema.ListAttribute{
+					Optional: true, ElementType: types.StringType,
+					MarkdownDescription: "Packets that these rules decide are exempt. Each element is a name in Azure: of " +
+						"this set's rule, another owner's, or a default rule.",
+				},
 			}},
 		},
 		"virtual_network_prefixes": schema.ListAttribute{
@@ -59,7 +66,9 @@ func analysisAttributes() map[string]schema.Attribute {
 // decodeAnalysis reads the attributes and finds every fault in those that are known.
 func decodeAnalysis(values kit.Value, found *finding.List) analysis {
 	network, expect := values.Get("virtual_network_prefixes"), values.Get("expect")
-	a := analysis{analyzer: traffic.New(decodePrefixes(network, found)), networkUnknown: !network.IsComplete()}
+	a := analysis{printer: printerOf(values), networkUnknown: !network.IsComplete()}
+	a.network = decodePrefixes(network, a.printer, found)
+	a.analyzer = traffic.New(a.printer, a.network)
 	if expect.IsUnknown() {
 		a.pending = []string{"expect"}
 	}
@@ -68,7 +77,7 @@ func decodeAnalysis(values kit.Value, found *finding.List) analysis {
 		if value.IsNull() {
 			continue
 		}
-		if expectation := decodeExpectation(name, value, found); value.IsComplete() {
+		if expectation := decodeExpectation(name, value, a.printer, found); value.IsComplete() {
 			a.expectations = append(a.expectations, expectation)
 		} else {
 			a.pending = append(a.pending, name)
@@ -77,23 +86,24 @@ func decodeAnalysis(values kit.Value, found *finding.List) analysis {
 	return a
 }
 
-func decodePrefixes(list kit.Value, found *finding.List) (prefixes []netip.Prefix) {
+func decodePrefixes(list kit.Value, printer plan.Printer, found *finding.List) (prefixes []netip.Prefix) {
 	for i, item := range list.Items() {
 		addresses, err := plan.ParseAddresses(item.Text())
 		if err == nil && (addresses.Any || len(addresses.Tags) > 0) {
-			err = fmt.Errorf("%q is not an IP address or a CIDR prefix; for every IPv4 address, write 0.0.0.0/0", item.Text())
+			err = fmt.Errorf("%q is not an IP address or a CIDR prefix; for every IPv4 address, write 0.0.0.0/0",
+				cmp.Or(strings.Join(addresses.Tags, ","), "*"))
 		}
 		if err != nil {
 			found.Addf(finding.Invalid, finding.At("virtual_network_prefixes").Index(i), "Invalid virtual_network_prefixes",
-				"%s", finding.Sentence(err))
+				"In element %d, %s.", i, printer.Error(err))
 		}
 		prefixes = append(prefixes, addresses.Prefixes...)
 	}
 	return prefixes
 }
 
-func decodeExpectation(name string, value kit.Value, found *finding.List) traffic.Expectation {
-	d := &expectationDecoder{value: value, at: finding.At("expect").Key(name), found: found}
+func decodeExpectation(name string, value kit.Value, printer plan.Printer, found *finding.List) traffic.Expectation {
+	d := &expectationDecoder{value: value, at: finding.At("expect").Key(name), printer: printer, found: found}
 	d.title = fmt.Sprintf("Invalid expectation %q", name)
 	e := traffic.Expectation{
 		Name:             name,
@@ -103,6 +113,9 @@ func decodeExpectation(name string, value kit.Value, found *finding.List) traffi
 		Source:           decodeField(d, "source", traffic.ParseSide),
 		Destination:      decodeField(d, "destination", traffic.ParseSide),
 		DestinationPorts: decodeField(d, "destination_port", parsePorts),
+	}
+	for _, rule := range value.Get("except_rules").Texts() {
+		e.Except = append(e.Except, plan.Key(strings.TrimSpace(rule)))
 	}
 	// Azure's treatment of such a port is not documented, so a proof for one would prove nothing.
 	portless := slices.Contains([]plan.Protocol{plan.ICMP, plan.ESP, plan.AH}, e.Protocol)
@@ -125,6 +138,7 @@ type expectationDecoder struct {
 	value   kit.Value
 	at      finding.Path
 	title   string
+	printer plan.Printer
 	missing []string
 	found   *finding.List
 }
@@ -137,7 +151,7 @@ func decodeField[T any](d *expectationDecoder, field string, parse func(string) 
 	case strings.Trim(value.Text(), ", \t\r\n") == "":
 		d.missing = append(d.missing, field)
 	case err != nil:
-		d.found.Addf(finding.Invalid, d.at.Attribute(field), d.title, "In %s, %s.", field, err)
+		d.found.Addf(finding.Invalid, d.at.Attribute(field), d.title, "In %s, %s.", field, d.printer.Error(err))
 	}
 	return parsed
 }

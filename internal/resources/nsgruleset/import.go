@@ -3,6 +3,7 @@ package nsgruleset
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
@@ -11,8 +12,8 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
-// Import takes the named rules or, if none is named, all but those of Azure's services. Each gets
-// a priority, for the refresh to fill in.
+// Import takes the named rules or, if none is named, all but those of Azure's services and those
+// that no configuration could hold. Each gets a priority, for the refresh to fill in.
 func (ruleSet) Import(ctx context.Context, call *kit.Call, request kit.Import) (kit.Value, error) {
 	id := parseID(request.ID)
 	nsg, err := cloud.Read(ctx, call.Azure, id)
@@ -20,8 +21,8 @@ func (ruleSet) Import(ctx context.Context, call *kit.Call, request kit.Import) (
 		return kit.Value{}, err
 	}
 	rules, pinned, existing := kit.Fields{}, kit.Fields{"priority": kit.Int(0)}, plan.ByKey(nsg.Rules)
-	for _, rule := range nsg.Rules {
-		if request.Names == nil && !plan.ServiceOwned(rule.Name) {
+	for i, rule := range nsg.Rules {
+		if request.Names == nil && !plan.ServiceOwned(rule.Name) && plan.Declarable(nsg.Specs[i]) {
 			rules[rule.Name] = pinned
 		}
 	}
@@ -40,5 +41,28 @@ func (ruleSet) Import(ctx context.Context, call *kit.Call, request kit.Import) (
 	if request.ByIdentity && strings.EqualFold(nsg.ID, id.String()) {
 		spelling = kit.Text(nsg.ID)
 	}
-	return refreshed(request.Blank.With(kit.Fields{"id": spelling, parentAttribute: spelling, "rules": rules}), nsg), nil
+	state := request.Blank.With(kit.Fields{"id": spelling, parentAttribute: spelling, "rules": rules})
+	state, others := refreshed(state, nsg)
+	call.Report(leftOut(request, others)...)
+	return state, nil
+}
+
+func leftOut(request kit.Import, others []plan.Rule) (found finding.List) {
+	names := slices.Sorted(slices.Values(namesOf(others)))
+	var lines []string
+	for _, name := range names {
+		switch {
+		case request.Names != nil:
+			lines = append(lines, name+" is not among the names given")
+		case plan.ServiceOwned(name):
+			lines = append(lines, name+" belongs to an Azure service")
+		default:
+			lines = append(lines, name+" holds a value that a configuration cannot")
+		}
+	}
+	if len(names) > 0 {
+		found.Addf(finding.Notice, nil, title("The import leaves out rules of", request.Label, names),
+			"%s\n\nThey stay in the NSG, and other_rules lists them.", finding.Lines(lines))
+	}
+	return found
 }

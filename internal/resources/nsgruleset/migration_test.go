@@ -150,7 +150,7 @@ func TestMigrationOfALaterRule(t *testing.T) {
 		trafficObject{"rules": rules})); err != nil || len(sim.Writes()) > 0 {
 		t.Errorf("the step ended with %v, after writes %v", err, sim.Writes())
 	}
-	trafficWantSaid(t, r, "Adopting existing rules in rg/master: web")
+	wantLines(t, r.State(), "adopt: web is there already, and is taken over")
 }
 
 func TestRulesFromCSVExample(t *testing.T) {

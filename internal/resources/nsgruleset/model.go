@@ -1,7 +1,9 @@
 package nsgruleset
 
 import (
+	"cmp"
 	"strings"
+	"sync"
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
@@ -17,12 +19,27 @@ type model struct {
 	nsg     cloudid.Azure
 	set     plan.Set
 	traffic analysis
+	// recorded and snapshot read a state, once and only if they are asked.
+	recorded func() []plan.Rule
+	snapshot func() *plan.Snapshot
 }
 
-func (ruleSet) Decode(values kit.Value, _ kit.Private) (model, finding.List) {
+func (ruleSet) Decode(values kit.Value, private kit.Private) (model, finding.List) {
 	set, found := configOf(values).Parse()
-	traffic := decodeAnalysis(values, &found)
-	return model{values, parseID(values.Get(parentAttribute).Text()), set, traffic}, found
+	m := model{Value: values, nsg: parseID(values.Get(parentAttribute).Text()), set: set}
+	m.traffic, m.recorded = decodeAnalysis(values, &found), recordedIn(private)
+	m.traffic.keys = set.Keys
+	m.snapshot = sync.OnceValue(func() *plan.Snapshot { return snapshotOf(values, m.recorded()) })
+	return m, found
+}
+
+func printerOf(values kit.Value) plan.Printer {
+	return plan.Printer{ShowAddresses: values.Get("show_addresses").Bool()}
+}
+
+// nameOf returns the name in Azure of the rule with this key.
+func nameOf(key string, rule kit.Value) string {
+	return cmp.Or(strings.TrimSpace(rule.Get("name").Text()), key)
 }
 
 // parseID drops the error, which the kit reports.
@@ -39,9 +56,9 @@ func (ruleSet) Entries(parent string, m model) []kit.Entry {
 	entries := make([]kit.Entry, len(m.set.Rules))
 	for i, rule := range m.set.Rules {
 		entries[i] = entry(parent, rule.Name)
-		switch value := rules.Get(rule.Name); {
-		case value.IsUnknown():
-			entries[i].ID = "" // It may turn out to be null.
+		switch value := rules.Get(m.set.Keys.Of(rule.Name)); {
+		case value.Get("name").IsUnknown():
+			entries[i] = kit.Entry{Parent: parent} // It may turn out to have any name, or to be null.
 		case value.IsComplete():
 			entries[i].Content = strings.ToLower(rule.String()) + " " + rule.Description
 		}
@@ -66,6 +83,7 @@ func configOf(values kit.Value) plan.Config {
 		Order:        values.Get("order").Texts(),
 		Unmanaged:    values.Get("unmanaged_rules").Text(),
 		KeepPrefixes: values.Get("keep_name_prefixes").Texts(),
+		Printer:      printerOf(values),
 		Unknown:      unknownAmong(values, "order", "priority_range", "unmanaged_rules", "keep_name_prefixes"),
 	}
 	if bounds := values.Get("priority_range"); bounds.IsSet() && bounds.IsComplete() {
@@ -75,14 +93,15 @@ func configOf(values kit.Value) plan.Config {
 	if rules.IsUnknown() {
 		config.Unknown = append(config.Unknown, "rules")
 	}
-	for _, name := range rules.Keys() {
-		rule := rules.Get(name)
+	for _, key := range rules.Keys() {
+		rule := rules.Get(key)
 		if rule.IsNull() {
-			config.Omitted = append(config.Omitted, name)
+			config.Omitted = append(config.Omitted, key)
 			continue
 		}
 		config.Rules = append(config.Rules, plan.Draft{
-			Spec: specOf(name, rule), Pinned: rule.Get("priority").IsSet(), Unknown: unknownAmong(rule, ruleAttributeNames...),
+			Spec: specOf(key, rule), Key: key, Pinned: rule.Get("priority").IsSet(),
+			Unknown: unknownAmong(rule, ruleAttributeNames...),
 		})
 	}
 	return config
@@ -98,7 +117,7 @@ func unknownAmong(object kit.Value, names ...string) (unknown []string) {
 	return unknown
 }
 
-func specOf(name string, rule kit.Value) plan.Spec {
+func specOf(key string, rule kit.Value) plan.Spec {
 	side := func(side string) plan.SideSpec {
 		return plan.SideSpec{
 			Prefix:     rule.Get(side + "_address_prefix").Text(),
@@ -109,7 +128,7 @@ func specOf(name string, rule kit.Value) plan.Spec {
 		}
 	}
 	return plan.Spec{
-		Name:        name,
+		Name:        nameOf(key, rule),
 		Description: rule.Get("description").Text(),
 		Priority:    rule.Get("priority").Int(),
 		Direction:   rule.Get("direction").Text(),
@@ -120,40 +139,15 @@ func specOf(name string, rule kit.Value) plan.Spec {
 	}
 }
 
-// prioritiesOf returns nil when they are unknown.
+// prioritiesOf returns the numbers by each rule's name in Azure, or nil when they are unknown.
 func prioritiesOf(values kit.Value) map[string]int {
-	numbers := values.Get("priorities")
+	numbers, rules := values.Get("priorities"), values.Get("rules")
 	if !numbers.IsSet() {
 		return nil
 	}
 	priorities := map[string]int{}
-	for _, name := range numbers.Keys() {
-		priorities[name] = numbers.Get(name).Int()
+	for _, key := range numbers.Keys() {
+		priorities[nameOf(key, rules.Get(key))] = numbers.Get(key).Int()
 	}
 	return priorities
-}
-
-// snapshot reads a state. It needs no private state, which a killed provider loses.
-func (m model) snapshot() *plan.Snapshot { return snapshotOf(m.Value) }
-
-func snapshotOf(state kit.Value) *plan.Snapshot {
-	var seen plan.Snapshot
-	rules, others := state.Get("rules"), state.Get("other_rules")
-	for _, name := range rules.Keys() {
-		if value := rules.Get(name); !value.IsNull() {
-			rule := plan.Observe(specOf(name, value))
-			rule.Priority = state.Get("priorities").Get(name).Int()
-			seen.Ours = append(seen.Ours, rule)
-		}
-	}
-	for _, name := range others.Keys() {
-		other := others.Get(name)
-		seen.Others = append(seen.Others, plan.Other{
-			Name:      name,
-			Direction: plan.Direction(other.Get("direction").Text()),
-			Priority:  other.Get("priority").Int(),
-			Summary:   other.Get("summary").Text(),
-		})
-	}
-	return &seen
 }

@@ -41,6 +41,13 @@ func TestPromises(t *testing.T) {
 		Writes:  1,
 		Kept:    holds("ssh=100 web=110"),
 		Changed: holds("web=110 app=120 ssh=130"),
+		Audit:   audit,
+		Lines: []string{
+			"now allowed: Inbound Tcp from * except AzureLoadBalancer to * port 8080 (app; was DenyAllInBound); " +
+				"part may be unchanged, depending on VirtualNetwork",
+			"add: app at 120 (Inbound Allow Tcp from * to * port 8080)",
+			"change: ssh moves from 100 to 130",
+		},
 
 		Unknown: body(`["web", "app${local.later}", "ssh"]`, ssh+web+
 			`app = local.later != "" ? null : `+hclBody("8080", "")),
@@ -68,7 +75,7 @@ func TestPromises(t *testing.T) {
 			`),
 		Refusals: []string{
 			`"66600" is not a port`, "differ only in case", "has priority 99", `order lists "sssh"`,
-			"write 10.0.0.0/24 for the network", `Rule "web" needs destination_address_prefix`,
+			"entry 1 has host bits set", `Rule "web" needs destination_address_prefix`,
 		},
 
 		Rival: func(sim *cloudsim.Sim) {

@@ -103,7 +103,8 @@ func TestReadsRecordedErrors(t *testing.T) {
 	rig := newRig(t)
 	for _, reply := range recorded(t, http.StatusBadRequest) {
 		rig.answer(cloudsim.Write, 1, reply)
-		rig.stops(rig.plan(configOf("a")), reply.Body.Str("error.code"), reply.Body.Str("error.message"))
+		plan := rig.plan(with(configOf("a"), "show_addresses", true))
+		rig.stops(plan, reply.Body.Str("error.code"), reply.Body.Str("error.message"))
 	}
 	for i, reply := range recorded(t, http.StatusConflict, http.StatusPreconditionFailed) {
 		rig.answer(cloudsim.Write, 1, reply)

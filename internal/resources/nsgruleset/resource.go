@@ -3,12 +3,14 @@ package nsgruleset
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
+	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/cloud"
@@ -32,8 +34,10 @@ func (ruleSet) Read(ctx context.Context, call *kit.Call, existing model) (kit.Va
 		return kit.Value{}, err
 	}
 	call.Recreated(nsg.Serial)
-	state := refreshed(existing.Value, nsg)
+	state, others := refreshed(existing.Value, nsg)
 	call.Report(renumbered(existing, state)...)
+	call.Report(othersOpenings(existing, nsg.Rules, others)...)
+	record(call.Private, others)
 	return state, nil
 }
 
@@ -43,7 +47,7 @@ func renumbered(before model, after kit.Value) (found finding.List) {
 	var names, moves []string
 	was, is := prioritiesOf(before.Value), prioritiesOf(after)
 	for _, name := range slices.Sorted(maps.Keys(is)) {
-		if was[name] != is[name] && after.Get("rules").Get(name).Get("priority").IsNull() {
+		if was[name] != is[name] && after.Get("rules").Get(before.set.Keys.Of(name)).Get("priority").IsNull() {
 			names = append(names, name)
 			moves = append(moves, fmt.Sprintf("%s from %d to %d", name, was[name], is[name]))
 		}
@@ -64,12 +68,25 @@ func (ruleSet) Plan(_ *kit.Call, change kit.Change[model]) kit.Value {
 	}
 	if intent := newIntent(change); intent.Set.Allocatable() {
 		// Without room the numbers stay unknown, and Review says why.
-		if priorities, others, noRoom := intent.Seen.Forecast(intent.Set, intent.Keeps); len(noRoom) == 0 {
-			fields = outcome(priorities, others)
+		if priorities, others, known := intent.Seen.Forecast(intent.Set, intent.Keeps); known {
+			fields = outcome(priorities, intent.Set.Keys, reworded(others, change.Existing.set.Printer, intent.Set.Printer))
 		}
+	}
+	if change.Desired.Get("show_addresses").IsUnknown() {
+		fields["other_rules"] = kit.Unknown
 	}
 	fields["provisioning_state"] = kit.Text(succeeded)
 	return change.Planned.With(fields)
+}
+
+// reworded follows a change of show_addresses.
+func reworded(others []plan.Other, was, is plan.Printer) []plan.Other {
+	for i, other := range others {
+		if was != is && other.Whole != nil {
+			others[i].Summary = is.Rule(*other.Whole)
+		}
+	}
+	return others
 }
 
 func newIntent(change kit.Change[model]) plan.Intent {
@@ -89,21 +106,35 @@ func newIntent(change kit.Change[model]) plan.Intent {
 
 func (ruleSet) Apply(ctx context.Context, call *kit.Call, change kit.Change[model]) (kit.Value, error) {
 	var merged plan.Plan
-	sent, err := cloud.Update(ctx, call.Azure, change.Desired.nsg, func(nsg *cloud.NSG) (plan.Plan, error) {
+	var writes []plan.Plan
+	desired := change.Desired
+	sent, err := cloud.Update(ctx, call.Azure, desired.nsg, func(nsg *cloud.NSG) (plan.Plan, error) {
 		change = change.On(call, nsg.Serial)
 		var found finding.List
 		merged, found = plan.Merge(nsg.Rules, newIntent(change))
+		if len(found) > 0 {
+			return merged, found
+		}
+		found = slices.Concat(
+			desired.traffic.failures(change.Label, merged.Rules(), finding.Conflict),
+			brokenForOthers(call, change.Parent, change.Label, desired.traffic, nsg.Rules, merged),
+			unplannedOpening(call, change, nsg.Rules, merged))
 		if len(found) == 0 {
-			found = change.Desired.traffic.failures(change.Label, merged.Rules(), finding.Conflict)
+			writes = append(writes, merged)
 		}
 		return merged, found.Err()
 	})
 	if err != nil {
-		return afterFailure(change, sent), err
+		if change.Prior == nil {
+			record(call.Private, merged.Others)
+		}
+		return afterFailure(change, sent), withoutAddresses(err, desired.set.Printer)
 	}
+	record(call.Private, accountedFor(call, change, merged))
+	kit.Share(call, change.Parent, writes...)
 	fields := kit.Fields{}
 	if change.Planned.Get("priorities").IsUnknown() {
-		fields = written(merged.Ours, merged.Others)
+		fields = written(desired.set, merged)
 	}
 	if change.Planned.Get("id").IsUnknown() {
 		fields["id"] = change.Planned.Get(parentAttribute)
@@ -120,15 +151,40 @@ func afterFailure(change kit.Change[model], sent []plan.Rule) kit.Value {
 	case len(sent) == 0:
 		return kit.Value{}
 	case change.Existing != nil:
-		return owning(change.Existing.Value, sent, change.Planned)
+		return owning(change.Existing.Value, sent, change.Desired)
 	}
 	empty := kit.Fields{"id": change.Planned.Get(parentAttribute), "rules": kit.Null, "other_rules": kit.Null}
-	return owning(change.Planned.With(empty), sent, change.Planned)
+	return owning(change.Planned.With(empty), sent, change.Desired)
 }
 
 func (ruleSet) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[model]) error {
+	var own analysis
+	if removal.Existing != nil {
+		own.printer = removal.Existing.set.Printer
+	}
+	names := keysOf(removal.Entries)
 	_, err := cloud.Update(ctx, call.Azure, parseID(removal.ID), func(nsg *cloud.NSG) (plan.Plan, error) {
-		return plan.Removal(nsg.Rules, keysOf(removal.Entries)), nil
+		left := plan.Removal(nsg.Rules, names)
+		return left, brokenForOthers(call, removal.Parent, removal.Label, own, nsg.Rules, left).Err()
 	})
+	if err == nil {
+		kit.Share(call, removal.Parent, plan.Plan{Remove: names})
+	}
+	return withoutAddresses(err, own.printer)
+}
+
+// withoutAddresses is for Azure's refusals, which quote the addresses that they are about.
+func withoutAddresses(err error, printer plan.Printer) error {
+	if _, answered := errors.AsType[*azure.Error](err); answered {
+		return rewordedError{err, printer.Text(err.Error())}
+	}
 	return err
 }
+
+type rewordedError struct {
+	cause error
+	text  string
+}
+
+func (e rewordedError) Error() string { return e.text }
+func (e rewordedError) Unwrap() error { return e.cause }

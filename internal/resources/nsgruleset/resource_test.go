@@ -154,7 +154,7 @@ func TestRuleMovesBetweenSets(t *testing.T) {
 	tf.Config(config("a m", "b")).Apply()
 	tf.Config(config("a", "b m")).Apply()
 	wantRules(t, tf.Sim, "a=100 b=200 m=210")
-	tf.Config(config("a m", "b")).Apply().Shows("Adopting existing rules in rg/master: m")
+	tf.Config(config("a m", "b")).Apply().Shows("adopt: m is there already")
 	wantRules(t, tf.Sim, "a=100 m=110 b=200")
 	tf.PlanEmpty()
 }
@@ -313,7 +313,7 @@ func TestPlanOfOnePortAmongAThousandRulesIsShort(t *testing.T) {
 				source_address_prefix = "*", source_port_range = "*"
 				destination_address_prefix = "*", destination_port_range = i == 500 ? 9000 : 1000 + i
 			} }
-		}`).Plan().Shows(`"1500" -> "9000"`, "Traffic changes in rg/master: r500")
+		}`).Plan().Shows(`"1500" -> "9000"`, "port 9000 (r500; was DenyAllInBound)", "change: r500 becomes")
 	if lines := strings.Count(result.Output, "\n"); lines >= 40 {
 		t.Errorf("the whole output has %d lines:\n%s", lines, result.Output)
 	}

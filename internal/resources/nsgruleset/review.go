@@ -25,39 +25,75 @@ func (ruleSet) Review(ctx context.Context, call *kit.Call, change kit.Change[mod
 		reviewNewNSG(call, change)
 		return nil
 	}
+	passOnRecord(call, change)
 	nsg, err := cloud.Read(ctx, call.Azure, change.Desired.nsg)
 	if errors.Is(err, finding.ErrGone) {
-		reviewNewNSG(call, change)
+		reviewProposal(call, change, nil, reviewNewNSG(call, change))
 	}
 	if err != nil {
 		return err
 	}
 
-	merged, found := plan.Merge(nsg.Rules, newIntent(change.On(call, nsg.Serial)))
+	change = change.On(call, nsg.Serial)
+	merged, found := plan.Merge(nsg.Rules, newIntent(change))
 	if len(found) > 0 {
+		change.Changing = false // Its apply would stop, but its expectations still bind the others.
+		reviewProposal(call, change, nsg.Rules, plan.Plan{})
 		return found
 	}
 	declareNumbers(call, change, nsg.Rules, merged.Ours)
-	call.Report(adoptions(change.Label, merged)...)
+	call.Report(adoptions(change, merged)...)
 	call.Report(overLimits(change.Label, merged.Rules())...)
-	if change.Desired.set.Known() {
-		call.Report(change.Desired.traffic.change(change.Label, nsg.Rules, merged)...)
-	} else {
-		call.Report(change.Desired.traffic.unknown(change.Label, change.Desired.set.Rules)...)
-	}
+	reviewTraffic(call, change, nsg.Rules, merged)
+	reviewProposal(call, change, nsg.Rules, merged)
 	return nil
 }
 
-func reviewNewNSG(call *kit.Call, change kit.Change[model]) {
+// reviewTraffic warns of the traffic that changes only where last_change does not have it.
+func reviewTraffic(call *kit.Call, change kit.Change[model], existing []plan.Rule, merged plan.Plan) {
+	analysis := change.Desired.traffic
+	if !change.Desired.set.Known() || analysis.networkUnknown {
+		call.Report(analysis.unknown(change.Label, change.Desired.set.Rules)...)
+		return
+	}
+	call.Report(analysis.checks(change.Label, merged)...)
+	// This is asked after the read, which may otherwise show a write that has yet to be shared.
+	if !merged.Changes() || call.Applying() {
+		return
+	}
+	if !creates(change) {
+		call.Report(unplannedOpening(call, change, existing, merged)...)
+	}
+	if mayNotReplace(call, change) && len(merged.Remove) > 0 {
+		call.Report(finding.Finding{
+			Kind: finding.Notice, Title: title("Rules go if a tainted set is replaced in", change.Label, merged.Remove),
+			Detail: "A new rule set declares rules of one in state. If the plan shows it replacing that one, these rules " +
+				"are removed, and the plan does not list what that opens or closes: run terraform untaint to see it. " +
+				"If the plan shows both sets, all is well.",
+		})
+		merged.Remove = nil
+	}
+	if _, known := change.Lines(); !known || creates(change) || change.Existing == nil || !change.Existing.hasRecord() {
+		call.Report(analysis.diff(change.Label, existing, merged.Onto(existing), "")...)
+	}
+}
+
+// creates reports whether the plan makes a new instance, which may go on from one that it replaces.
+func creates(change kit.Change[model]) bool {
+	return change.Prior == nil || change.Existing != nil && change.Planned.Get("id").IsUnknown()
+}
+
+func reviewNewNSG(call *kit.Call, change kit.Change[model]) plan.Plan {
 	desired := change.Desired
 	call.Report(overLimits(cmp.Or(change.Label, unnamed), desired.set.Rules)...)
 	if !desired.set.Known() {
 		call.Report(desired.traffic.unknown(change.Label, desired.set.Rules)...)
-		return
+		return plan.Plan{}
 	}
 	change.Existing = nil
 	merged, _ := plan.Merge(nil, newIntent(change)) // Parse has made sure that the set fits an empty NSG.
 	call.Report(desired.traffic.newNSG(change.Label, merged.Ours)...)
+	return merged
 }
 
 // reviewDeletions declares the other owners' rules that the set deletes, one of which may be another
@@ -91,7 +127,7 @@ func declareNumbers(call *kit.Call, change kit.Change[model], existing, ours []p
 	present := plan.ByKey(existing)
 	for _, rule := range ours {
 		_, exists := present[plan.Key(rule.Name)]
-		if rule.Priority != 0 && (exists || change.Desired.Get("rules").Get(rule.Name).Get("priority").IsSet()) {
+		if rule.Priority != 0 && (exists || change.Desired.pins(rule.Name)) {
 			number := entry(change.Parent, rule.Name)
 			number.ID, number.Content = number.ID+" priority", strconv.Itoa(rule.Priority)
 			call.Wants(number)
@@ -99,15 +135,21 @@ func declareNumbers(call *kit.Call, change kit.Change[model], existing, ours []p
 	}
 }
 
-func adoptions(nsg string, merged plan.Plan) (found finding.List) {
-	if len(merged.Adopted) > 0 {
+func (m model) pins(name string) bool {
+	return m.Get("rules").Get(m.set.Keys.Of(name)).Get("priority").IsSet()
+}
+
+func adoptions(change kit.Change[model], merged plan.Plan) (found finding.List) {
+	nsg, printer := change.Label, change.Desired.set.Printer
+	_, known := change.Lines()
+	if described := known && change.Existing != nil && !creates(change); len(merged.Adopted) > 0 && !described {
 		found.Addf(finding.Notice, nil, title("Adopting existing rules in", nsg, merged.Adopted),
 			"The NSG already has these rules as they are configured. This rule set takes them over and will remove "+
 				"them when it is destroyed, so make sure that nothing else goes on managing them.")
 	}
 	var lines []string
 	for _, rule := range merged.Overwritten {
-		lines = append(lines, fmt.Sprintf("%s was %s, at priority %d", rule.Name, rule, rule.Priority))
+		lines = append(lines, fmt.Sprintf("%s was %s, at priority %d", rule.Name, printer.Rule(rule), rule.Priority))
 	}
 	if len(lines) > 0 {
 		found.Addf(finding.Notice, nil, title("Overwriting adopted rules in", nsg, namesOf(merged.Overwritten)),
@@ -124,12 +166,16 @@ func overLimits(nsg string, rules []plan.Rule) (found finding.List) {
 	return found
 }
 
-// ReviewRemoval shows the traffic that changes. The expectations go with the set, so they are not checked.
+// ReviewRemoval shows the traffic that changes. The set's own expectations go with it, and only
+// those of other sets are checked.
 func (ruleSet) ReviewRemoval(ctx context.Context, call *kit.Call, removal kit.Removal[model]) error {
 	nsg, err := cloud.Read(ctx, call.Azure, removal.Existing.nsg)
-	if err == nil {
-		left := plan.Removal(nsg.Rules, keysOf(removal.Entries)).Others
-		call.Report(removal.Existing.traffic.diff(removal.Label, nsg.Rules, left, "")...)
+	if err != nil {
+		return err
 	}
-	return err
+	own, left := removal.Existing.traffic, plan.Removal(nsg.Rules, keysOf(removal.Entries))
+	call.Report(own.diff(removal.Label, nsg.Rules, left.Others, "")...)
+	own.expectations = nil
+	propose(call, removal.Parent, removal.Label, nsg.Rules, proposal{write: left, traffic: own})
+	return nil
 }

@@ -40,7 +40,7 @@ func spec() kit.Spec {
 			},
 		},
 		Entries: kit.EntryKind{
-			Noun: "rules", Shared: true, KeyForm: "a rule's name",
+			Noun: "rules", Shared: true, KeyForm: "a rule's name in Azure",
 			ParseKey: func(name string) (string, error) { return plan.Key(strings.TrimSpace(name)), nil },
 		},
 		Outcome:    []string{"provisioning_state"},
@@ -54,7 +54,7 @@ func attributes() map[string]schema.Attribute {
 		"rules": schema.MapNestedAttribute{
 			Required:     true,
 			NestedObject: kit.NestedObject(ruleAttributes()),
-			MarkdownDescription: "The rules, by name, with the attributes of `azurerm_network_security_rule`. " +
+			MarkdownDescription: "The rules, by key, with the attributes of `azurerm_network_security_rule`. " +
 				"Each needs `direction`, `access`, `protocol`, and one form of addresses and one of ports for both source " +
 				"and destination. None has a default, because Terraform silently drops a misspelt key here. " +
 				"Letter case does not matter; `\"\"`, `[]` and `null` mean unset; a rule that is `null` is left out. " +
@@ -62,7 +62,7 @@ func attributes() map[string]schema.Attribute {
 		},
 		"order": schema.ListAttribute{
 			Optional: true, ElementType: types.StringType,
-			MarkdownDescription: "Rule names in the order of evaluation; inbound and outbound rules may be mixed. " +
+			MarkdownDescription: "Keys of `rules` in the order of evaluation; inbound and outbound rules may be mixed. " +
 				"A rule listed here needs no `priority`. It keeps the number that it has while that fits the order, " +
 				"and is not moved past a rule outside the list unless the order demands it.",
 		},
@@ -89,9 +89,14 @@ func attributes() map[string]schema.Attribute {
 			MarkdownDescription: "With `unmanaged_rules = \"delete\"`, rules whose names start with one of these, " +
 				"in any letter case, are kept.",
 		},
+		"show_addresses": schema.BoolAttribute{
+			Optional: true,
+			MarkdownDescription: "Print IP addresses in `last_change`, `other_rules`, warnings and errors, even those " +
+				"that are `sensitive`. By default they are only described, as in `a public /32` or `3 private ranges`.",
+		},
 		"priorities": schema.MapAttribute{
 			Computed: true, ElementType: types.Int64Type,
-			MarkdownDescription: "The priority of each rule, by name. The plan of an update shows the numbers; " +
+			MarkdownDescription: "The priority of each rule, by its key. The plan of an update shows the numbers; " +
 				"if one is taken before the apply, the apply stops without writing.",
 		},
 		"other_rules": schema.MapNestedAttribute{
@@ -100,8 +105,9 @@ func attributes() map[string]schema.Attribute {
 				"direction": schema.StringAttribute{Computed: true, MarkdownDescription: "`Inbound` or `Outbound`."},
 				"priority":  schema.Int64Attribute{Computed: true, MarkdownDescription: "The rule's priority."},
 				"summary": schema.StringAttribute{
-					Computed:            true,
-					MarkdownDescription: "What the rule does, such as `Inbound Allow Tcp from Internet to * port 443`.",
+					Computed: true,
+					MarkdownDescription: "What the rule does, such as `Inbound Allow Tcp from a public /32 to * port 443`. " +
+						"See `show_addresses`.",
 				},
 			}),
 			MarkdownDescription: "The NSG's rules that this set does not own, by name, as of the last refresh. " +
@@ -130,6 +136,8 @@ func ruleAttributes() map[string]schema.Attribute {
 		return schema.ListAttribute{Optional: true, ElementType: types.StringType, MarkdownDescription: about}
 	}
 	attributes := map[string]schema.Attribute{
+		"name": text("The rule's name in Azure, if that is not its key. `order` and `priorities` use the key; " +
+			"`release`, `adopt` and `except_rules` use this name."),
 		"description": text("Up to 140 characters."),
 		"direction":   text("`Inbound` or `Outbound`. Must be given."),
 		"access":      text("`Allow` or `Deny`. Must be given."),

@@ -33,6 +33,7 @@ func TestSoak(t *testing.T) {
 var (
 	_ soak.SplitWorld     = (*world)(nil)
 	_ soak.RecreatedWorld = (*world)(nil)
+	_ soak.AuditedWorld   = (*world)(nil)
 )
 
 type world struct {
@@ -120,6 +121,8 @@ func (w *world) Declared() map[string]string {
 	}
 	return declared
 }
+
+func (w *world) Audit() acctest.Audit { return audit(w.sim) }
 
 func (w *world) History() acctest.History { return ruleHistory(w.sim, nsgID) }
 

@@ -9,11 +9,11 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
-// outcome gives the values of priorities and other_rules.
-func outcome(priorities map[string]int, others []plan.Other) kit.Fields {
+// outcome gives the values of priorities, whose numbers come by name, and other_rules.
+func outcome(priorities map[string]int, keys plan.Keys, others []plan.Other) kit.Fields {
 	numbers, listed := kit.Fields{}, kit.Fields{}
 	for name, priority := range priorities {
-		numbers[name] = kit.Int(priority)
+		numbers[keys.Of(name)] = kit.Int(priority)
 	}
 	for _, other := range others {
 		listed[other.Name] = kit.Fields{
@@ -23,65 +23,78 @@ func outcome(priorities map[string]int, others []plan.Other) kit.Fields {
 	return kit.Fields{"priorities": numbers, "other_rules": listed}
 }
 
-// written is the outcome of an NSG that holds these rules.
-func written(ours, others []plan.Rule) kit.Fields {
-	priorities := make(map[string]int, len(ours))
-	for _, rule := range ours {
-		priorities[rule.Name] = rule.Priority
-	}
+// written is the outcome of a set's write.
+func written(set plan.Set, merged plan.Plan) kit.Fields {
 	var listed []plan.Other
-	for _, rule := range others {
-		listed = append(listed, rule.AsOther())
+	for _, rule := range merged.Others {
+		listed = append(listed, set.Printer.Other(rule))
 	}
-	return outcome(priorities, listed)
+	return outcome(numbersOf(merged.Ours), set.Keys, listed)
 }
 
-// owning returns the state with those of the sent rules that it lacks, spelt as planned.
-func owning(state kit.Value, sent []plan.Rule, planned kit.Value) kit.Value {
-	seen, rules, priorities := snapshotOf(state), kit.Fields{}, map[string]int{}
-	owned, added := plan.ByKey(seen.Ours), plan.ByKey(sent)
-	for _, rule := range seen.Ours {
-		rules[rule.Name], priorities[rule.Name] = state.Get("rules").Get(rule.Name), rule.Priority
+func numbersOf(rules []plan.Rule) map[string]int {
+	priorities := make(map[string]int, len(rules))
+	for _, rule := range rules {
+		priorities[rule.Name] = rule.Priority
 	}
-	for key, rule := range added {
-		if _, has := owned[key]; !has {
-			rules[rule.Name], priorities[rule.Name] = planned.Get("rules").Get(rule.Name), rule.Priority
+	return priorities
+}
+
+// owning returns the state with those of the sent rules that it lacks, spelt as desired.
+func owning(state kit.Value, sent []plan.Rule, desired model) kit.Value {
+	seen, rules := snapshotOf(state, nil), kit.Fields{}
+	priorities, owned, added := numbersOf(seen.Ours), plan.ByKey(seen.Ours), plan.ByKey(sent)
+	for _, rule := range seen.Ours {
+		rules[seen.Keys.Of(rule.Name)] = state.Get("rules").Get(seen.Keys.Of(rule.Name))
+	}
+	for _, rule := range added {
+		if _, has := owned[plan.Key(rule.Name)]; has {
+			continue
 		}
+		key := desired.set.Keys.Of(rule.Name)
+		value := desired.Get("rules").Get(key)
+		if rules[key] != nil {
+			// The rule's name has changed under its key, and either name may be in the NSG.
+			key, value = key+" ("+rule.Name+")", value.With(kit.Fields{"name": kit.Text(rule.Name)})
+		}
+		rules[key], priorities[rule.Name], seen.Keys[plan.Key(rule.Name)] = value, rule.Priority, key
 	}
 	taken := func(other plan.Other) bool { return added[plan.Key(other.Name)].Name != "" }
-	fields := outcome(priorities, slices.DeleteFunc(seen.Others, taken))
+	fields := outcome(priorities, seen.Keys, slices.DeleteFunc(seen.Others, taken))
 	fields["rules"], fields["provisioning_state"] = rules, kit.Null
 	return state.With(fields)
 }
 
 // refreshed returns the state as the NSG shows it. A rule that is gone leaves it, a changed
-// value takes Azure's spelling, and a value that means the same keeps its own.
-func refreshed(state kit.Value, nsg *cloud.NSG) kit.Value {
+// value takes Azure's spelling, and a value that means the same keeps its own. It also returns
+// the other owners' rules.
+func refreshed(state kit.Value, nsg *cloud.NSG) (kit.Value, []plan.Rule) {
 	unowned := make(map[string]int, len(nsg.Rules))
 	for i, rule := range nsg.Rules {
 		unowned[plan.Key(rule.Name)] = i
 	}
-	rules, priorities := kit.Fields{}, map[string]int{}
-	for _, name := range state.Get("rules").Keys() {
-		value := state.Get("rules").Get(name)
+	rules, byKey := kit.Fields{}, map[string]int{}
+	for _, key := range state.Get("rules").Keys() {
+		value := state.Get("rules").Get(key)
+		name := plan.Key(nameOf(key, value))
 		if value.IsNull() {
-			rules[name] = value
-		} else if i, exists := unowned[plan.Key(name)]; exists {
-			rules[name] = refreshedRule(value, nsg.Specs[i], nsg.Rules[i])
-			priorities[name] = nsg.Rules[i].Priority
-			delete(unowned, plan.Key(name))
+			rules[key] = value
+		} else if i, exists := unowned[name]; exists {
+			rules[key], byKey[key] = refreshedRule(value, nsg.Specs[i], nsg.Rules[i]), nsg.Rules[i].Priority
+			delete(unowned, name)
 		}
 	}
-	var others []plan.Other
+	var others []plan.Rule
+	var listed []plan.Other
 	for _, i := range unowned {
-		others = append(others, nsg.Rules[i].AsOther())
+		others, listed = append(others, nsg.Rules[i]), append(listed, printerOf(state).Other(nsg.Rules[i]))
 	}
-	fields := outcome(priorities, keepSpelling(state.Get("other_rules"), others))
+	fields := outcome(byKey, nil, keepSpelling(state.Get("other_rules"), listed))
 	fields["rules"], fields["provisioning_state"] = rules, kit.Text(succeeded)
 	if nsg.Failed() {
 		fields["provisioning_state"] = kit.Text(nsg.State)
 	}
-	return state.With(fields)
+	return state.With(fields), others
 }
 
 // keepSpelling keeps a change of letter case in Azure's reply out of other_rules.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
+	"net/netip"
 	"slices"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
@@ -16,25 +17,21 @@ import (
 // Throughout, nsg names the NSG in titles ("rg/master"), existing is every rule that the NSG holds
 // now, desired is every rule afterwards, and each rule has its priority.
 type analysis struct {
+	printer      plan.Printer
 	analyzer     traffic.Analyzer
+	network      []netip.Prefix
+	keys         plan.Keys
 	expectations []traffic.Expectation
 	// pending names the expectations that are not known yet.
 	pending        []string
 	networkUnknown bool
 }
 
-// change finds the traffic that changes, the rules that never match and the expectations that fail.
-func (a analysis) change(nsg string, existing []plan.Rule, merged plan.Plan) finding.List {
-	if a.networkUnknown {
-		return a.unknown(nsg, merged.Ours)
-	}
-	var found finding.List
+// checks finds the rules that never match and the expectations that fail.
+func (a analysis) checks(nsg string, merged plan.Plan) finding.List {
 	desired := slices.Concat(merged.Ours, merged.Others)
-	if merged.Changes() {
-		found = a.diff(nsg, existing, desired, "")
-	}
 	return slices.Concat(
-		found, a.deadRules(nsg, desired, merged.Ours), a.failures(nsg, desired, finding.Conflict), a.deferred(nsg))
+		a.deadRules(nsg, desired, merged.Ours), a.failures(nsg, desired, finding.Conflict), a.deferred(nsg))
 }
 
 // newNSG is for an NSG that does not exist yet, or whose id is unknown (nsg is then empty).
@@ -44,7 +41,7 @@ func (a analysis) newNSG(nsg string, ours []plan.Rule) finding.List {
 	if a.networkUnknown {
 		return a.unknown(nsg, ours)
 	}
-	nsg = cmp.Or(nsg, standIn(ours))
+	nsg = cmp.Or(nsg, a.standIn(ours))
 	return slices.Concat(
 		a.diff(nsg, nil, ours, "The NSG cannot be read yet, so this takes it to have only Azure's default rules."),
 		a.deadRules(nsg, ours, ours), a.failures(nsg, ours, finding.Missing), a.deferred(nsg))
@@ -53,7 +50,8 @@ func (a analysis) newNSG(nsg string, ours []plan.Rule) finding.List {
 // unknown is for a change whose rules or priorities are not all known. It says so, because
 // a plan without a warning reads as one that changes no traffic. nsg may be empty.
 func (a analysis) unknown(nsg string, ours []plan.Rule) finding.List {
-	detail := "Some values are not known until apply, so this plan cannot say what opens or closes. The apply will."
+	detail := "Some values are not known until apply, so this plan cannot say what opens or closes. " +
+		"Afterwards, last_change will."
 	if len(a.expectations)+len(a.pending) > 0 {
 		detail += " It checks the expectations before it writes."
 	}
@@ -66,10 +64,10 @@ const unnamed = "an NSG yet to be known"
 
 // standIn names an NSG whose id is unknown by a checksum of its rules. Copies of a module use
 // the same rule names, and Terraform would show only the first one's traffic under equal titles.
-func standIn(rules []plan.Rule) string {
+func (a analysis) standIn(rules []plan.Rule) string {
 	var text []byte
 	for _, rule := range rules {
-		text = fmt.Appendln(text, rule.Priority, rule)
+		text = fmt.Appendln(text, rule.Priority, a.printer.Rule(rule)) // A checksum of an address would give it away.
 	}
 	return fmt.Sprintf("%s (%08x)", unnamed, crc32.ChecksumIEEE(text))
 }
@@ -96,7 +94,8 @@ func (a analysis) deadRules(nsg string, all, ours []plan.Rule) (found finding.Li
 		names, lines = append(names, rule.Name), append(lines, rule.Reason)
 	}
 	if len(dead) > 0 {
-		found.Addf(finding.Notice, finding.At("rules").Key(names[0]), title("Rules that never match in", nsg, names),
+		found.Addf(finding.Notice, finding.At("rules").Key(a.keys.Of(names[0])),
+			title("Rules that never match in", nsg, names),
 			"%s\n\nMove such a rule ahead of the rules that take its traffic, or remove it.", finding.Lines(lines))
 	}
 	if stopped {
@@ -126,6 +125,19 @@ func (a analysis) failures(nsg string, desired []plan.Rule, byDefault finding.Ki
 			"%s", detail)
 	}
 	return found
+}
+
+// reason is a failure in one line.
+func reason(f traffic.Failure) string {
+	switch f.Outcome {
+	case traffic.Empty:
+		return "it describes no traffic: one side is IPv4 and the other IPv6"
+	case traffic.CutShort:
+		return "it cannot be proved within the bound of the analysis"
+	case traffic.Unproved:
+		return f.Example + ", depending on " + finding.Names(f.DependsOn)
+	}
+	return f.Example
 }
 
 func describeFailure(f traffic.Failure) (verdict, detail string) {

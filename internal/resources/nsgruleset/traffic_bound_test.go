@@ -32,10 +32,7 @@ func TestTrafficPastTheBoundIsNeverSilent(t *testing.T) {
 		found finding.List
 		want  string
 	}{
-		"a change": {
-			a.change("rg/master", others, plan.Plan{Ours: rules, Others: others, Write: rules}), changes + dead + unproved,
-		},
-		"no change": {a.change("rg/master", nil, plan.Plan{Ours: rules, Others: others}), dead + unproved},
+		"a plan":    {a.checks("rg/master", plan.Plan{Ours: rules, Others: others}), dead + unproved},
 		"a destroy": {a.diff("rg/master", rules, nil, ""), changes},
 		"the write": {a.failures("rg/master", rules, finding.Conflict), unproved},
 	} {

@@ -82,9 +82,10 @@ func TestTrafficInput(t *testing.T) {
 				},
 				"virtual_network_prefixes": []any{"10.0.0.0/33", "Internet", "*"},
 			},
-			refusals: []string{`In access, "Block"`, `In direction, "In"`, `In protocol, "Gre"`, "write 10.0.0.0/8",
+			refusals: []string{`In access, "Block"`, `In direction, "In"`, `In protocol, "Gre"`, "has host bits set",
 				"not the ID of an application",
-				`In destination_port, "ssh"`, "no source and no destination_port", `"10.0.0.0/33"`, `"Internet" is not an IP`,
+				`In destination_port, "ssh"`, "no source and no destination_port", "In element 0, entry 1 is not",
+				`"Internet" is not an IP`,
 				`"*" is not an IP`}},
 		{name: "a port for Icmp", extra: trafficExpect(trafficObject{"protocol": "icmp", "destination_port": "0"}),
 			refusals: []string{`Icmp has no ports, but destination_port is 0. Write "*"`}},
@@ -180,11 +181,14 @@ func TestTrafficOfDriftAndOfDeletedRulesOfOthers(t *testing.T) {
 	}
 	sim.Azure.DeleteRule(trafficNSG, "ssh").Must()
 	sim.Azure.PutRule(trafficNSG, azure.Rule("noMail", "Outbound", "Deny", 100, "25")).Must()
-	if _, err := r.Plan(t.Context(), config); err != nil {
+	plan, err := r.Plan(t.Context(), config)
+	if err != nil {
 		t.Fatal(err)
 	}
-	trafficWantSaid(t, r, "now allowed: Inbound Tcp from 192.0.2.7 to * port 22 (ssh; was DenyAllInBound)",
-		"now allowed: Outbound Tcp from * to Internet port 25 (AllowInternetOutBound; was noMail)")
+	wantLines(t, plan.Planned(), "now allowed: Inbound Tcp from a public /32 to * port 22 (ssh; was DenyAllInBound)",
+		"now allowed: Outbound Tcp from VirtualNetwork to VirtualNetwork port 25 (AllowVnetOutBound; was noMail)",
+		"now allowed: Outbound Tcp from * to Internet port 25 (AllowInternetOutBound; was noMail)",
+		"add: ssh at 200 (Inbound Allow Tcp from a public /32 to * port 22)", "remove: noMail")
 }
 
 func TestTrafficOfBothNSGsWhenASetMoves(t *testing.T) {
@@ -212,6 +216,6 @@ func TestTrafficLongListsAreCut(t *testing.T) {
 	if _, err := r.Plan(t.Context(), trafficConfig("", trafficObject{"rules": rules})); err != nil {
 		t.Fatal(err)
 	}
-	trafficWantSaid(t, r, "(open19; was DenyAllInBound)\n  and 35 more newly allowed",
+	trafficWantSaid(t, r, "(open19; was DenyAllInBound)\n  now allowed: 35 more, not listed",
 		"open49 (priority 149)\n  and 5 more")
 }

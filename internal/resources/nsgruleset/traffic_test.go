@@ -65,28 +65,25 @@ func TestTrafficDiff(t *testing.T) {
 	tf.Sim.Azure.PutRule(trafficNSG, lab).Must()
 
 	// A create is weighed against the other owner's rule and the defaults.
-	tf.Config(trafficSet("it", "", trafficSSH, trafficDenyRest)).Apply().Shows(
+	const shown = "show_addresses = true"
+	tf.Config(trafficSet("it", shown, trafficSSH, trafficDenyRest)).Apply().Shows(
 		"Warning: Traffic changes in rg/master: denyRest, ssh",
 		"now allowed: Inbound Tcp from 10.0.0.0/8 except 10.9.0.0/16 to * port 22 (ssh; was DenyAllInBound)",
 		"(denyRest; was AllowVnetInBound)")
 
 	marathon := trafficRule("Marathon", 300, "Allow", "Tcp", "10.0.0.0/8", "8080")
-	plan := tf.Config(trafficSet("it", "", marathon, trafficDenyRest)).Plan()
-	const lines = `
-  now allowed: Inbound Tcp from 10.0.0.0/8 to * port 8080 (Marathon; was denyRest)
-  now denied: Inbound Tcp from 10.0.0.0/8 except 10.9.0.0/16 to * port 22 (denyRest; was ssh)
-`
-	if !strings.Contains(plan.Output, lines) || strings.Count(plan.Output, "Warning:") != 1 {
-		t.Fatalf("want one warning, with these lines unbroken:%s\n%s", lines, plan.Output)
-	}
+	tf.Config(trafficSet("it", shown, marathon, trafficDenyRest)).Plan("-out=saved").Omits("Warning")
+	tf.Exits(0, "show", "saved").Shows(
+		"now allowed: Inbound Tcp from 10.0.0.0/8 to * port 8080 (Marathon; was denyRest)",
+		"now denied: Inbound Tcp from 10.0.0.0/8 except 10.9.0.0/16 to * port 22 (denyRest; was ssh)")
 
 	renamed := trafficRule("admin", 250, "Allow", "Tcp", "10.0.0.0/8", "22")
-	tf.Config(trafficSet("it", "", renamed, strings.Replace(trafficDenyRest, "4000", "4090", 1))).Apply().Omits("Warning")
+	tf.Config(trafficSet("it", shown, renamed, strings.Replace(trafficDenyRest, "4000", "4090", 1))).Apply().
+		Omits("Warning")
 	trafficWantRules(t, tf.Sim, "lab=100 admin=250 denyRest=4090")
 
 	tf.Plan("-replace=inorder_azure_nsg_rule_set.it").Omits("Traffic")
-	tf.Config(trafficSet("it", "", renamed)).Plan("-replace=inorder_azure_nsg_rule_set.it").
-		Shows("(AllowVnetInBound; was denyRest)")
+	tf.Config(trafficSet("it", shown, renamed)).Plan().Shows("(AllowVnetInBound; was denyRest)")
 	closing := "now denied: Inbound Tcp from 10.0.0.0/8 except 10.9.0.0/16 to * port 22 (DenyAllInBound; was admin)"
 	tf.Plan("-destroy").Shows("Traffic changes in rg/master", "(AllowVnetInBound; was denyRest)", closing)
 	tf.Config("").Plan().Shows(closing)
@@ -127,7 +124,7 @@ func TestTrafficExpectationStopsAChange(t *testing.T) {
 	open := trafficRule("web", 300, "Allow", "Tcp", "*", "20-443")
 	tf.Config(trafficSet("it", trafficNoPublicSSH, trafficSSH, vnet, open)).PlanFails().Shows(
 		`Error: Expectation "no_public_ssh" fails in rg/master`,
-		"Inbound Tcp from 203.0.113.1 port 49152 to 10.0.0.4 port 22 is allowed by web (priority 300)")
+		"Inbound Tcp from a public address port 49152 to a private address port 22 is allowed by web (priority 300)")
 
 	tag := trafficRule("cloud", 300, "Allow", "Tcp", "AzureCloud", "22")
 	tf.Config(trafficSet("it", trafficNoPublicSSH, trafficSSH, vnet, tag)).PlanFails().Shows(
@@ -171,7 +168,7 @@ func TestTrafficWithValuesUnknownAtPlan(t *testing.T) {
 	tf.WantWrites(0)
 
 	tf.Config(config("10.0.0.7")).Apply().Shows("Traffic not yet known",
-		"now allowed: Inbound Tcp from 10.0.0.7 to * port 22 (ssh; was DenyAllInBound)")
+		"now allowed: Inbound Tcp from a private /32 to * port 22 (ssh; was DenyAllInBound)")
 	trafficWantRules(t, tf.Sim, "ssh=200 denyRest=4000")
 }
 
@@ -185,7 +182,7 @@ func TestTrafficOfNSGsWhoseIDsAreUnknown(t *testing.T) {
 	// As in two copies of a module, the rules' names are the same.
 	tf.Config(config+set("a", "", "192.0.2.7")+set("b", "", "Internet")).Plan().Shows(
 		"Warning: Traffic changes in an NSG yet to be known",
-		"now allowed: Inbound Tcp from 192.0.2.7 to * port 22 (ssh; was DenyAllInBound)",
+		"now allowed: Inbound Tcp from a public /32 to * port 22 (ssh; was DenyAllInBound)",
 		"now allowed: Inbound Tcp from Internet to * port 22 (ssh; was DenyAllInBound)")
 
 	tf.Config(config+set("a", trafficNoPublicSSH, "Internet")).PlanFails().Shows(

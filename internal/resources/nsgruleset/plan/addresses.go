@@ -54,14 +54,14 @@ type Addresses struct {
 func ParseAddresses(texts ...string) (Addresses, error) {
 	var a Addresses
 	var errs []error
-	for _, entry := range splitEntries(texts) {
+	for i, entry := range splitEntries(texts) {
 		switch {
 		case isAny(entry):
 			a.Any = true
 		case tagPattern.MatchString(entry):
 			a.Tags = append(a.Tags, spellTag(entry))
 		default:
-			prefixes, err := parsePrefixes(entry)
+			prefixes, err := parsePrefixes(entry, i+1)
 			if err != nil {
 				errs = append(errs, err)
 				a.Unreadable = append(a.Unreadable, entry)
@@ -91,14 +91,18 @@ func ParseGroups(texts ...string) (Addresses, error) {
 	return Addresses{Groups: ids}, errors.Join(errs...)
 }
 
-func parsePrefixes(entry string) ([]netip.Prefix, error) {
+func parsePrefixes(entry string, place int) ([]netip.Prefix, error) {
 	if addr, err := netip.ParseAddr(entry); err == nil && isPlain(addr) {
 		return []netip.Prefix{netip.PrefixFrom(addr, addr.BitLen())}, nil
 	}
 	if prefix, err := netip.ParsePrefix(entry); err == nil && isPlain(prefix.Addr()) {
 		if prefix != prefix.Masked() {
-			return nil, fmt.Errorf("%q has host bits set: write %s for the network, or %s for the one address",
-				entry, prefix.Masked(), prefix.Addr())
+			return nil, addressError{
+				hidden: fmt.Sprintf("entry %d has host bits set: write the network's first address, or leave out /%d for "+
+					"the one address", place, prefix.Bits()),
+				shown: fmt.Sprintf("%q has host bits set: write %s for the network, or %s for the one address",
+					entry, prefix.Masked(), prefix.Addr()),
+			}
 		}
 		return []netip.Prefix{prefix}, nil
 	}
@@ -108,7 +112,8 @@ func parsePrefixes(entry string) ([]netip.Prefix, error) {
 	if r := netipx.IPRangeFrom(first, last); r.IsValid() && isPlain(first) && isPlain(last) {
 		return r.Prefixes(), nil
 	}
-	return nil, fmt.Errorf("%q is not an IP address, a CIDR prefix, a service tag or *", entry)
+	const fault = " is not an IP address, a CIDR prefix, a service tag or *"
+	return nil, addressError{hidden: fmt.Sprint("entry ", place, fault), shown: fmt.Sprintf("%q%s", entry, fault)}
 }
 
 // isPlain excludes zones and IPv4-mapped addresses, whose family is ambiguous.

@@ -18,13 +18,14 @@ func (r Range) holds(priority int) bool { return r.Min <= priority && priority <
 // Config is a rule set as a configuration gives it, before any check.
 type Config struct {
 	Rules []Draft
-	// Omitted names the rules that are null. They do not exist, but Order may list them.
+	// Omitted holds the keys of the rules that are null. They do not exist, but Order may list them.
 	Omitted []string
 	Order   []string
 	// Range is nil when none is given or it is not known yet.
 	Range        *Range
 	Unmanaged    string
 	KeepPrefixes []string
+	Printer      Printer
 	// Unknown names the set's attributes that are not, or not wholly, known yet.
 	// It holds "rules" only when not even the names are.
 	Unknown []string
@@ -40,9 +41,12 @@ type Set struct {
 	// DeleteUnmanaged is also true while unmanaged_rules is not known.
 	DeleteUnmanaged bool
 	KeepPrefixes    []string
+	Keys            Keys
+	Printer         Printer
 
-	// vague holds the keys of the rules that have a value that is not known yet.
-	vague map[string]bool
+	// vague holds the Key of each rule that has a value that is not known yet. For those in unnamed,
+	// that is the name, for which the key in rules stands in.
+	vague, unnamed map[string]bool
 	// scopeUnknown: it is not known which rules the set owns or deletes.
 	// layoutUnknown: something else that allocation depends on is not known.
 	scopeUnknown, layoutUnknown bool
@@ -61,7 +65,10 @@ func (c Config) Parse() (Set, finding.List) {
 	set := Set{
 		Range:           c.parseRange(&found),
 		DeleteUnmanaged: c.parseUnmanaged(&found) || c.unknown("unmanaged_rules"),
+		Keys:            Keys{},
+		Printer:         c.Printer,
 		vague:           map[string]bool{},
+		unnamed:         map[string]bool{},
 		layoutUnknown:   c.unknown("order") || c.unknown("priority_range"),
 	}
 	set.scopeUnknown = c.unknown("rules") || c.unknown("unmanaged_rules") ||
@@ -76,11 +83,16 @@ func (c Config) Parse() (Set, finding.List) {
 
 	drafts := slices.SortedFunc(slices.Values(c.Rules), func(a, b Draft) int { return strings.Compare(a.Name, b.Name) })
 	byKey := make(map[string]Rule, len(drafts))
+	checkDistinctNames(drafts, &found)
 	for _, draft := range drafts {
+		draft.printer = c.Printer
 		rule := draft.parse(&found)
-		if twin, taken := byKey[Key(rule.Name)]; taken {
-			refuse(&found, rule.Name, "", "Duplicate rule name",
-				"%q and %q differ only in case, which Azure ignores. Rename one.", twin.Name, rule.Name)
+		if draft.key() != rule.Name {
+			set.Keys[Key(rule.Name)] = draft.Key
+		}
+		if draft.unknown("name") {
+			set.unnamed[Key(rule.Name)] = true
+			set.scopeUnknown = set.scopeUnknown || set.DeleteUnmanaged
 		}
 		if draft.Pinned && !set.Range.holds(rule.Priority) {
 			refuse(&found, rule.Name, "priority", "Priority out of range", "Rule %q has priority %d. Choose one from %d to %d.",
@@ -89,13 +101,13 @@ func (c Config) Parse() (Set, finding.List) {
 		}
 		if len(draft.Unknown) > 0 {
 			set.vague[Key(rule.Name)] = true
-			set.layoutUnknown = set.layoutUnknown || draft.unknown("direction", "priority")
+			set.layoutUnknown = set.layoutUnknown || draft.unknown("name", "direction", "priority")
 		}
 		byKey[Key(rule.Name)] = rule
 		set.Rules = append(set.Rules, rule)
 	}
 	checkDistinctPriorities(set.Rules, &found)
-	set.Order = c.parseOrder(byKey, &found)
+	set.Order = c.parseOrder(&found)
 	checkPinsFollowOrder(set.Order, byKey, &found)
 	if !c.unknown("order") {
 		checkPlaced(drafts, set.Order, &found)
@@ -104,7 +116,7 @@ func (c Config) Parse() (Set, finding.List) {
 		// A set that does not fit an empty NSG fits none.
 		_, found = Allocate(set, nil)
 	}
-	return set, found
+	return set, set.Keys.locate(found)
 }
 
 func (c Config) unknown(attribute string) bool { return slices.Contains(c.Unknown, attribute) }
@@ -129,8 +141,12 @@ func (c Config) parseUnmanaged(found *finding.List) (deletes bool) {
 	return mode == "delete"
 }
 
-func (c Config) parseOrder(byKey map[string]Rule, found *finding.List) []string {
+func (c Config) parseOrder(found *finding.List) []string {
 	var order []string
+	byKey := make(map[string]Draft, len(c.Rules))
+	for _, draft := range c.Rules {
+		byKey[Key(draft.key())] = draft
+	}
 	listed, omitted := map[string]bool{}, keysOf(c.Omitted)
 	for _, name := range splitEntries(c.Order) {
 		rule, exists := byKey[Key(name)]
@@ -146,6 +162,23 @@ func (c Config) parseOrder(byKey map[string]Rule, found *finding.List) []string 
 		listed[Key(name)] = true
 	}
 	return order
+}
+
+func checkDistinctNames(drafts []Draft, found *finding.List) {
+	keys, names := map[string]string{}, map[string]string{}
+	for _, draft := range drafts {
+		if twin, taken := keys[Key(draft.key())]; taken {
+			refuse(found, draft.Name, "", "Duplicate rule name",
+				"%q and %q differ only in case, which Azure and order ignore. Rename one.", twin, draft.key())
+		} else if twin, taken := names[Key(draft.Name)]; taken && !draft.unknown("name") {
+			refuse(found, draft.Name, "name", "Duplicate rule name",
+				"Rules %q and %q are both named %q in Azure, which ignores case. Rename one.", twin, draft.key(), draft.Name)
+		}
+		keys[Key(draft.key())] = draft.key()
+		if !draft.unknown("name") {
+			names[Key(draft.Name)] = draft.key()
+		}
+	}
 }
 
 // slot is what no two rules of an NSG can share.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -23,20 +24,33 @@ var namePattern = regexp.MustCompile(`^[\pL\p{Nd}_]([\pL\p{Nd}_.-]{0,78}[\pL\p{N
 // Draft is a rule as a configuration gives it, before any check.
 type Draft struct {
 	Spec
+	// Key is the rule's key in rules, if that is not its Name.
+	Key string
 	// Pinned tells a priority of 0 from none.
 	Pinned bool
 	// Unknown names the attributes whose value is not, or not wholly, known yet.
 	Unknown []string
+
+	printer Printer
 }
+
+func (d Draft) key() string { return cmp.Or(d.Key, d.Name) }
 
 func (d Draft) unknown(attributes ...string) bool {
 	return slices.ContainsFunc(attributes, func(name string) bool { return slices.Contains(d.Unknown, name) })
 }
 
+// Declarable reports whether a configuration could hold a rule as Azure spells it.
+func Declarable(spec Spec) bool {
+	var found finding.List
+	Draft{Spec: spec}.parse(&found)
+	return len(found) == 0
+}
+
 // parse reports everything that Azure would refuse about the rule on its own.
 func (d Draft) parse(found *finding.List) Rule {
 	rule := Rule{Name: d.Name, Description: d.Description, Priority: d.Priority}
-	if !namePattern.MatchString(d.Name) {
+	if !d.unknown("name") && !namePattern.MatchString(d.Name) {
 		refuse(found, d.Name, "", "Invalid rule name", "%q is not a name that Azure takes. Use at most 80 letters, "+
 			"digits, underscores, dots and hyphens, with no dot or hyphen first or last.", d.Name)
 	}
@@ -59,7 +73,8 @@ func (d Draft) parse(found *finding.List) Rule {
 	if v4 >= 0 && v6 >= 0 {
 		refuse(found, d.Name, "", "IPv4 and IPv6 in one rule",
 			"Rule %q holds both %s and %s, which Azure refuses. Write one rule for each family.",
-			d.Name, prefixes[v4], prefixes[v6])
+			d.Name, d.printer.side(Addresses{Prefixes: prefixes[v4 : v4+1]}),
+			d.printer.side(Addresses{Prefixes: prefixes[v6 : v6+1]}))
 	}
 	return rule
 }
@@ -145,6 +160,5 @@ func (d Draft) missing(found *finding.List, attributes ...string) {
 }
 
 func (d Draft) invalid(found *finding.List, attribute string, err error) {
-	refuse(found, d.Name, attribute, "Invalid "+attribute, "In rule %q, %s.",
-		d.Name, strings.ReplaceAll(err.Error(), "\n", "; "))
+	refuse(found, d.Name, attribute, "Invalid "+attribute, "In rule %q, %s.", d.Name, d.printer.Error(err))
 }

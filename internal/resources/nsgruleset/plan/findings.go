@@ -16,6 +16,16 @@ func refuse(found *finding.List, rule, attribute, title, format string, args ...
 	found.Addf(finding.Invalid, at, title, format, args...)
 }
 
+// locate points findings about a rule at its key, where that is not its name.
+func (k Keys) locate(found finding.List) finding.List {
+	for _, f := range found {
+		if len(f.At) > 1 {
+			f.At[1] = finding.Key(k.Of(string(f.At[1].(finding.Key))))
+		}
+	}
+	return found
+}
+
 // asConflicts marks findings that come of what an NSG holds, and names it and their rules in their titles.
 func asConflicts(nsg string, found finding.List) finding.List {
 	for i, f := range found {

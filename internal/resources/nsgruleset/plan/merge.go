@@ -46,6 +46,16 @@ func (p Plan) Rules() []Rule {
 	return rules
 }
 
+// Onto returns what the plan's write makes of some rules, which need not be those that it was made for.
+func (p Plan) Onto(rules []Rule) []Rule {
+	replaced := keysOf(p.Remove)
+	for _, rule := range p.Write {
+		replaced[Key(rule.Name)] = true
+	}
+	kept := slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return replaced[Key(rule.Name)] })
+	return append(kept, p.Write...)
+}
+
 // Merge fits an intent to the rules that the NSG holds now. It removes only rules that the plan
 // showed leaving, overwrites only rules that are still as the plan saw them, and leaves every
 // other rule as it is. For a set that is not Known it reports the problems that are certain,
@@ -64,7 +74,7 @@ func Merge(existing []Rule, intent Intent) (Plan, finding.List) {
 		}
 	}
 	m.checkPriorities()
-	return m.plan, asConflicts(intent.NSG, m.found)
+	return m.plan, intent.Set.Keys.locate(asConflicts(intent.NSG, m.found))
 }
 
 // Removal returns the plan that takes the named rules out of an NSG.
@@ -85,19 +95,24 @@ type merger struct {
 	Intent
 	existing, desired, seenOurs map[string]Rule
 	seenOthers                  map[string]Other
-	plan                        Plan
-	found                       finding.List
+	// former and formerKnown are the results of Snapshot.formerRules.
+	former      map[string]Rule
+	formerKnown bool
+	plan        Plan
+	found       finding.List
 }
 
 func newMerger(existing []Rule, intent Intent) *merger {
 	m := &merger{
-		Intent:     intent,
-		existing:   ByKey(existing),
-		desired:    ByKey(intent.Set.Rules),
-		seenOthers: map[string]Other{},
+		Intent:      intent,
+		existing:    ByKey(existing),
+		desired:     ByKey(intent.Set.Rules),
+		seenOthers:  map[string]Other{},
+		formerKnown: true,
 	}
 	if intent.Seen != nil {
 		m.seenOurs = ByKey(intent.Seen.Ours)
+		m.former, m.formerKnown = intent.Seen.formerRules(intent.Set, intent.Keeps)
 		for _, other := range intent.Seen.Others {
 			m.seenOthers[Key(other.Name)] = other
 		}
@@ -133,7 +148,7 @@ func (m *merger) sortOutUnwanted() {
 		case wasShown:
 			refuse(&m.found, "", "unmanaged_rules", staleTitle,
 				"The plan deletes rule %q, which has since become %q at priority %d.",
-				rule.Name, rule, rule.Priority)
+				rule.Name, m.Set.Printer.Rule(rule), rule.Priority)
 		default:
 			unseen = append(unseen, rule.Name)
 			m.plan.Others = append(m.plan.Others, rule)
@@ -150,8 +165,8 @@ func (m *merger) sortOutUnwanted() {
 // place gives each desired rule its priority, where that can be known.
 func (m *merger) place() {
 	priorities := m.Priorities
-	if priorities == nil && m.Set.Allocatable() {
-		staying := slices.Clone(m.plan.Others)
+	if priorities == nil && m.Set.Allocatable() && m.formerKnown {
+		staying := slices.Concat(m.plan.Others, underNewNames(m.former))
 		for key := range m.desired {
 			if rule, exists := m.existing[key]; exists {
 				staying = append(staying, rule)
@@ -184,7 +199,7 @@ func (m *merger) checkOwnership(rule Rule) {
 		if !current.Equal(seen) && !current.Equal(rule) {
 			refuse(&m.found, rule.Name, "", staleTitle,
 				"Rule %q has been edited and is now %q at priority %d.",
-				rule.Name, current, current.Priority)
+				rule.Name, m.Set.Printer.Rule(current), current.Priority)
 		}
 	case current.SameBody(rule) && (pin == 0 || pin == current.Priority):
 		m.plan.Adopted = append(m.plan.Adopted, current.Name)
@@ -192,14 +207,15 @@ func (m *merger) checkOwnership(rule Rule) {
 		// The set would have deleted this rule anyway.
 	case m.Adopts(rule.Name) && wasShown && !shown.shows(current):
 		refuse(&m.found, rule.Name, "", staleTitle,
-			"The plan adopts rule %q, which has since become %q at priority %d.", current.Name, current, current.Priority)
+			"The plan adopts rule %q, which has since become %q at priority %d.",
+			current.Name, m.Set.Printer.Rule(current), current.Priority)
 	case m.Adopts(rule.Name):
 		m.plan.Overwritten = append(m.plan.Overwritten, current)
 	default:
 		refuse(&m.found, rule.Name, "", "A different rule has this name",
 			"The NSG already has a rule %q that this rule set does not own: %q at priority %d, with description %q. "+
 				"To overwrite it, add adopt = [%[1]q]. Otherwise choose another name.",
-			current.Name, current, current.Priority, current.Description)
+			current.Name, m.Set.Printer.Rule(current), current.Priority, m.Set.Printer.Text(current.Description))
 	}
 }
 
@@ -219,7 +235,7 @@ func (m *merger) checkPriorities() {
 		pinned := m.desired[Key(rule.Name)].Priority != 0
 		holder, taken := holders[rule.slot()]
 		switch {
-		case !rule.hasSlot():
+		case !rule.hasSlot(), m.Set.unnamed[Key(rule.Name)]:
 		case taken && pinned:
 			refuse(&m.found, rule.Name, "priority", "Priority taken by another rule",
 				"Rule %q asks for %s priority %d, which belongs to %q, a rule that this set does not own. "+
@@ -237,7 +253,10 @@ func (m *merger) checkPriorities() {
 
 func (m *merger) checkPassesNone(rule Rule, newcomers []Rule) {
 	// A rule that enters the range from outside passes whatever lies on its way.
-	from := m.existing[Key(rule.Name)]
+	from, exists := m.existing[Key(rule.Name)]
+	if !exists {
+		from = m.former[Key(rule.Name)]
+	}
 	if from.Direction != rule.Direction || !m.Set.Range.holds(from.Priority) {
 		return
 	}

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/inorder/terraform-provider-inorder/internal/finding"
 )
 
 // serviceNames matches the Key of the rules that Kubernetes, delegated services such as
@@ -21,15 +19,24 @@ type Other struct {
 	Name      string
 	Direction Direction
 	Priority  int
-	// Summary is the rule's String.
+	// Summary is the rule in a Printer's words.
 	Summary string
+	// Whole is the rule itself, or nil if the record of it has been lost.
+	Whole *Rule
 }
 
-// AsOther returns what a plan shows of the rule.
-func (r Rule) AsOther() Other { return Other{r.Name, r.Direction, r.Priority, r.String()} }
+// Other returns what a plan shows of a rule.
+func (p Printer) Other(r Rule) Other { return Other{r.Name, r.Direction, r.Priority, p.Rule(r), &r} }
 
+// Fits reports whether the rule has this priority and summary, which may leave its addresses open.
+func (o Other) Fits(rule Rule) bool {
+	return o.Priority == rule.Priority &&
+		(strings.EqualFold(o.Summary, Printer{}.Rule(rule)) || strings.EqualFold(o.Summary, rule.String()))
+}
+
+// shows reports whether the rule is surely as it was, addresses included.
 func (o Other) shows(rule Rule) bool {
-	return o.Priority == rule.Priority && strings.EqualFold(o.Summary, rule.String())
+	return o.Fits(rule) && (strings.EqualFold(o.Summary, rule.String()) || o.Whole != nil && o.Whole.SameEffect(rule))
 }
 
 // deletes reports whether the set deletes another owner's rule of this name.
@@ -42,6 +49,7 @@ func (s Set) deletes(name string) bool {
 type Snapshot struct {
 	Ours   []Rule
 	Others []Other
+	Keys   Keys
 }
 
 // Drifted reports whether any of our rules is missing from existing or differs there.
@@ -52,16 +60,20 @@ func (s Snapshot) Drifted(existing []Rule) bool {
 
 // Forecast returns the priorities and the other owners' rules that an update of an allocatable
 // set will leave. It depends on the snapshot alone, so planning twice gives the same numbers.
-// keeps is as in Intent.
-func (s Snapshot) Forecast(set Set, keeps func(name string) bool) (map[string]int, []Other, finding.List) {
+// keeps is as in Intent. It reports false if there is no room, or the numbers cannot be known yet.
+func (s Snapshot) Forecast(set Set, keeps func(name string) bool) (map[string]int, []Other, bool) {
+	former, known := s.formerRules(set, keeps)
+	if !known {
+		return nil, nil, false
+	}
 	desired, doomed := ByKey(set.Rules), keysOf(s.Doomed(set))
 	seen := slices.Clone(s.Others)
-	var staying []Rule
+	staying := underNewNames(former)
 	for _, rule := range s.Ours {
 		if _, wanted := desired[Key(rule.Name)]; wanted {
 			staying = append(staying, rule)
 		} else if keeps(rule.Name) {
-			seen = append(seen, rule.AsOther())
+			seen = append(seen, set.Printer.Other(rule))
 		}
 	}
 	var others []Other
@@ -76,7 +88,7 @@ func (s Snapshot) Forecast(set Set, keeps func(name string) bool) (map[string]in
 		}
 	}
 	priorities, found := Allocate(set, staying)
-	return priorities, others, found
+	return priorities, others, len(found) == 0
 }
 
 // Doomed names the other owners' rules that the set deletes or, while its scope is unknown, may delete.

@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -41,6 +42,7 @@ const (
 
 // Rule is a security rule in normal form. Parse and Observe make one from text.
 type Rule struct {
+	// Name is the rule's name in Azure.
 	Name        string
 	Description string
 	// Priority is 0 in a desired rule that has yet to be given one.
@@ -57,10 +59,20 @@ type Rule struct {
 // Key returns the form in which names are compared: Azure ignores their case.
 func Key(name string) string { return strings.ToLower(name) }
 
+// Keys holds the key in rules of each rule that has a name of its own, by the Key of that name.
+type Keys map[string]string
+
+// Of returns the key in rules of the rule that has this name in Azure.
+func (k Keys) Of(name string) string { return cmp.Or(k[Key(name)], name) }
+
 // SameBody reports whether two rules mean the same, apart from name and priority.
 func (r Rule) SameBody(other Rule) bool {
-	return r.Description == other.Description &&
-		r.Direction == other.Direction &&
+	return r.Description == other.Description && r.SameEffect(other)
+}
+
+// SameEffect reports whether two rules give the same packets the same verdict.
+func (r Rule) SameEffect(other Rule) bool {
+	return r.Direction == other.Direction &&
 		r.Access == other.Access &&
 		strings.EqualFold(string(r.Protocol), string(other.Protocol)) &&
 		r.Source.Equal(other.Source) &&
@@ -74,15 +86,8 @@ func (r Rule) Equal(other Rule) bool {
 	return r.Priority == other.Priority && Key(r.Name) == Key(other.Name) && r.SameBody(other)
 }
 
-// String describes what the rule does, such as "Inbound Allow Tcp from 10.0.0.0/8 to * port 22".
-func (r Rule) String() string {
-	source := r.Source.String()
-	if !r.SourcePorts.IsAny() {
-		source += " port " + r.SourcePorts.String()
-	}
-	return fmt.Sprintf("%s %s %s from %s to %s port %s",
-		r.Direction, r.Access, r.Protocol, source, r.Destination, r.DestinationPorts)
-}
+// String says what the rule does, with its addresses. Text for users comes from a Printer.
+func (r Rule) String() string { return Printer{ShowAddresses: true}.Rule(r) }
 
 // ParseDirection reads a direction in any letter case.
 func ParseDirection(text string) (Direction, error) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"strings"
 	"testing"
 )
@@ -74,6 +75,9 @@ func TestParsePorts(t *testing.T) {
 func TestParseAddresses(t *testing.T) {
 	for _, test := range addressSpellings {
 		addresses, err := ParseAddresses(strings.Split(test.text, "|")...)
+		if err != nil {
+			err = errors.New(Printer{ShowAddresses: true}.Error(err))
+		}
 		test.check(t, addresses.String(), err)
 	}
 }

@@ -3,6 +3,7 @@ package plan
 import "slices"
 
 // Spec is a rule as text, the way a configuration or Azure spells it. Empty means unset.
+// Private state holds it as JSON, so its fields keep their names.
 type Spec struct {
 	Name        string
 	Description string
@@ -16,11 +17,11 @@ type Spec struct {
 
 // SideSpec is the source or the destination of a Spec.
 type SideSpec struct {
-	Prefix     string
-	Prefixes   []string
-	Groups     []string
-	PortRange  string
-	PortRanges []string
+	Prefix     string   `json:",omitempty"`
+	Prefixes   []string `json:",omitempty"`
+	Groups     []string `json:",omitempty"`
+	PortRange  string   `json:",omitempty"`
+	PortRanges []string `json:",omitempty"`
 }
 
 // Observe brings a rule that Azure holds to normal form. It never fails, because Azure has

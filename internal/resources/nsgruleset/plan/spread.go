@@ -44,12 +44,15 @@ func (l *lane) spreadRun(solution []int, start, end int, room Range) {
 	// A run stays beside its neighbour in the order if it fits there. With ours at 100 and another
 	// owner's Deny at 105, an appended rule gets 102 and works, where 110 would be dead.
 	previous, ceiling := room.Min-1, room.Max
+	// A new set, and a lane without anchors, start on the first number of the range.
+	isNew := !slices.ContainsFunc(l.seats, func(s seat) bool { return s.existing != 0 })
+	fromBottom := start == 0 && (isNew || end == len(solution))
 	switch {
 	case start > 0:
 		if beside := l.stretch(previous); beside.Max-previous >= len(windows) {
 			ceiling = min(ceiling, beside.Max)
 		}
-	case end < len(solution):
+	case !fromBottom:
 		anchor := solution[end]
 		previous = max(previous, anchor-idealGap*(len(windows)+1))
 		if beside := l.stretch(anchor); anchor-beside.Min >= len(windows) {
@@ -66,8 +69,8 @@ func (l *lane) spreadRun(solution []int, start, end int, room Range) {
 		for j, later := range windows[i:] {
 			gap = min(gap, (later.Max+1-previous)/(j+2))
 		}
-		if len(windows) == len(solution) && previous < l.bounds.Min {
-			gap = 1 // A lane without anchors starts on the first number of its range.
+		if fromBottom && previous < l.bounds.Min {
+			gap = 1
 		}
 		previous = l.freeFrom(min(previous+max(gap, 1), window.Max), 1)
 		solution[start+i] = previous

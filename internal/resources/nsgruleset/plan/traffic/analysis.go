@@ -33,14 +33,17 @@ const (
 // each with its priority, and add Azure's six default rules themselves. The zero
 // Analyzer has no steps to spend, and cuts everything short.
 type Analyzer struct {
+	printer                   nsgrules.Printer
 	virtualNetwork            []netip.Prefix
 	maxSteps, maxLines, items int
 }
 
 // New returns an Analyzer for which the VirtualNetwork tag holds the given prefixes and Azure's
 // host address. With none, the tag may hold any address that is not public.
-func New(virtualNetwork []netip.Prefix) Analyzer {
-	return Analyzer{virtualNetwork: virtualNetwork, maxSteps: MaxSteps, maxLines: maxLines, items: maxItems}
+func New(printer nsgrules.Printer, virtualNetwork []netip.Prefix) Analyzer {
+	return Analyzer{
+		printer: printer, virtualNetwork: virtualNetwork, maxSteps: MaxSteps, maxLines: maxLines, items: maxItems,
+	}
 }
 
 // analysis is the state of one call.
@@ -52,7 +55,7 @@ type analysis struct {
 
 // start prepares for questions about the given rules, and no others.
 func (a Analyzer) start(lists ...[]nsgrules.Rule) *analysis {
-	space := newSpace(a.virtualNetwork, slices.Concat(lists...))
+	space := newSpace(a.printer, a.virtualNetwork, slices.Concat(lists...))
 	return &analysis{space: space, search: search{families: space.families, steps: a.maxSteps}, items: a.items}
 }
 

@@ -88,7 +88,7 @@ func BenchmarkAnalysis(b *testing.B) {
 				b.Run(fmt.Sprintf("%s/%s/%d", shape.name, action, size), func(b *testing.B) {
 					b.ReportAllocs()
 					for b.Loop() {
-						if analyse(New(nil), existing, desired) {
+						if analyse(New(shown, nil), existing, desired) {
 							b.Fatal("cut short")
 						}
 					}
@@ -107,14 +107,14 @@ func BenchmarkBound(b *testing.B) {
 	}
 	b.ReportAllocs()
 	for b.Loop() {
-		if !New(nil).Diff(existing, desired).CutShort {
+		if !New(shown, nil).Diff(existing, desired).CutShort {
 			b.Fatal("not cut short")
 		}
 	}
 }
 
 func TestTheLargestGroupsStayFarFromTheBound(t *testing.T) {
-	a := New(nil)
+	a := New(shown, nil)
 	a.maxSteps = MaxSteps / 2
 	for _, shape := range shapes {
 		rules := largeGroup(1000, shape.rule)

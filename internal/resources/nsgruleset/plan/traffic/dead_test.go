@@ -68,7 +68,7 @@ func TestDeadRules(t *testing.T) {
 			if test.want != "" {
 				want = []DeadRule{{Name: "ours", Reason: test.want}}
 			}
-			got, cutShort := New(nil).DeadRules(readRules(test.rules), []string{"OURS"})
+			got, cutShort := New(shown, nil).DeadRules(readRules(test.rules), []string{"OURS"})
 			if diff := cmp.Diff(want, got); diff != "" || cutShort {
 				t.Errorf("cut short: %t\n%s", cutShort, diff)
 			}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"go4.org/netipx"
+
 	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
@@ -83,17 +85,18 @@ func (a *analysis) addressItems(set, reach spans) ([]string, bool) {
 		}
 	}
 	literal := len(items) == 0
+	var ranges []netipx.IPRange
 	for _, family := range a.space.families {
 		for _, x := range set.intersect(family) {
 			r := a.addresses(x)
-			if prefixes := r.Prefixes(); len(prefixes) <= 2 {
-				items = append(items, nsgrules.Addresses{Prefixes: prefixes}.Entries()...)
+			if prefixes := r.Prefixes(); len(prefixes) == 2 {
+				ranges = append(ranges, netipx.RangeOfPrefix(prefixes[0]), netipx.RangeOfPrefix(prefixes[1]))
 			} else {
-				items = append(items, r.String())
+				ranges = append(ranges, r)
 			}
 		}
 	}
-	return items, literal
+	return append(items, a.printer.Ranges(ranges)...), literal
 }
 
 // numbers words a protocol or port field: "port 22, 80-90", "any port" or "any port except 22".

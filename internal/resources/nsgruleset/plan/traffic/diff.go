@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/summary"
 )
 
 // Changes says which packets get another verdict. The zero value says that none does.
@@ -15,6 +16,13 @@ type Changes struct {
 	Lines []string
 	// CutShort is set when MaxSteps ran out: the lines are true, but others may be missing.
 	CutShort bool
+}
+
+// Opened returns the lines for what is, or may be, newly allowed.
+func (c Changes) Opened() []string {
+	return slices.DeleteFunc(slices.Clone(c.Lines), func(line string) bool {
+		return !strings.HasPrefix(line, string(summary.Allowed)) && !strings.HasPrefix(line, string(summary.MayBeAllowed))
+	})
 }
 
 // change is a line of a diff: packets that went from one rule to another of the opposite verdict.
@@ -80,7 +88,8 @@ func (s *shortlist) lines(a *analysis) []string {
 		lines = append(lines, a.describe(c))
 	}
 	if s.lost > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more newly %s", s.lost, s.kept[0].now.verb()))
+		phrase := s.kept[0].now.phrase(s.sure > len(s.kept))
+		lines = append(lines, fmt.Sprintf("%s: %d more, not listed", phrase, s.lost))
 	}
 	return lines
 }
@@ -92,8 +101,14 @@ type differ struct {
 	existing, desired []*rule
 }
 
-// changes tries each pair of a desired rule and an existing one of the opposite verdict.
-func (d differ) changes(yield func(change) bool) {
+// pair is a desired rule and an existing one of the opposite verdict, with the rules ahead of each.
+type pair struct {
+	now, was           *rule
+	aheadNow, aheadWas []*rule
+}
+
+// pairs yields each pair between which packets may pass.
+func (d differ) pairs(yield func(pair) bool) {
 	passed := map[int]bool{}
 	for i, now := range d.desired {
 		before := d.near(now, d.existing)
@@ -102,38 +117,50 @@ func (d differ) changes(yield func(change) bool) {
 			if was.allow == now.allow || passed[was.match] || d.spent() {
 				continue
 			}
-			found := d.between(now, was, d.near(now, d.desired[:i]), before[:j])
-			for _, c := range found {
-				if d.spent() || !yield(c) {
-					return
-				}
+			if !yield(pair{now, was, d.near(now, d.desired[:i]), before[:j]}) {
+				return
 			}
 		}
 		passed[now.match] = true
 	}
 }
 
-// between returns the packets that now decides and was decided, given the rules ahead of each.
-func (d differ) between(now, was *rule, aheadNow, aheadWas []*rule) []change {
-	ahead := slices.Concat(aheadNow, aheadWas)
+func (d differ) changes(yield func(change) bool) {
+	for p := range d.pairs {
+		for _, c := range d.between(p) {
+			if d.spent() || !yield(c) {
+				return
+			}
+		}
+	}
+}
+
+func (d differ) changeOf(p pair, sc *scope, packets box) change {
+	c := change{direction: d.direction, now: p.now, was: p.was, box: packets, whole: sc.box}
+	for field, in := range sc.in {
+		if len(in) > 0 {
+			c.in[field] = [][]*unknown{in}
+		}
+	}
+	return c
+}
+
+// between returns the packets that one rule of a pair decides and the other decided.
+func (d differ) between(p pair) []change {
+	ahead := slices.Concat(p.aheadNow, p.aheadWas)
 	// A rule ahead with the same verdict could take the credit, but not undo the change.
 	var undoing []*rule
 	for i, r := range ahead {
-		if (r.allow == now.allow) != (i < len(aheadNow)) {
+		if (r.allow == p.now.allow) != (i < len(p.aheadNow)) {
 			undoing = append(undoing, r)
 		}
 	}
 	var changes []change
-	for sc := range d.scopes(now, was) {
+	for sc := range d.scopes(p.now, p.was) {
 		covers := d.covers(&sc, ahead)
 		pieces, cuts := d.outline(sc.box, covers)
 		for _, piece := range pieces {
-			c := change{direction: d.direction, now: now, was: was, box: piece, whole: sc.box}
-			for field, in := range sc.in {
-				if len(in) > 0 {
-					c.in[field] = [][]*unknown{in}
-				}
-			}
+			c := d.changeOf(p, &sc, piece)
 			c.except = d.names(cuts, covers, ahead)
 			d.weigh(&c, &sc, boxesOf(cuts), undoing)
 			changes = append(changes, c)
@@ -279,6 +306,19 @@ func mergeAlternatives(changes []change, field int) []change {
 	return merged
 }
 
+// phrase starts a line about packets that the rule newly decides.
+func (r *rule) phrase(sure bool) summary.Phrase {
+	switch {
+	case r.allow && sure:
+		return summary.Allowed
+	case r.allow:
+		return summary.MayBeAllowed
+	case sure:
+		return summary.Denied
+	}
+	return summary.MayBeDenied
+}
+
 func (a *analysis) describe(c change) string {
 	traffic := a.traffic(c)
 	if len(c.except) > 0 {
@@ -287,10 +327,10 @@ func (a *analysis) describe(c change) string {
 	rules := fmt.Sprintf("(%s; was %s)", c.now.name, c.was.name)
 	doubts := a.list(distinct(append(a.partial(&c), c.doubts...)), ", ")
 	if !c.sure {
-		return fmt.Sprintf("may now be %s: %s %s, depending on %s", c.now.verb(), traffic, rules, doubts)
+		return fmt.Sprintf("%s: %s %s, depending on %s", c.now.phrase(false), traffic, rules, doubts)
 	}
 	if doubts != "" {
 		doubts = "; part may be unchanged, depending on " + doubts
 	}
-	return fmt.Sprintf("now %s: %s %s%s", c.now.verb(), traffic, rules, doubts)
+	return fmt.Sprintf("%s: %s %s%s", c.now.phrase(true), traffic, rules, doubts)
 }

@@ -165,7 +165,7 @@ func TestDiff(t *testing.T) {
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			got := New(prefixes(test.virtualNetwork...)).Diff(readRules(test.existing), readRules(test.desired))
+			got := New(shown, prefixes(test.virtualNetwork...)).Diff(readRules(test.existing), readRules(test.desired))
 			if diff := cmp.Diff(Changes{Lines: trimLines(test.want)}, got); diff != "" {
 				t.Errorf("%s\ngot:\n%s", diff, strings.Join(got.Lines, "\n"))
 			}
@@ -179,8 +179,9 @@ func TestDiffCutsEachLongListWithACount(t *testing.T) {
 		fmt.Fprintf(&existing, "old%d Allow Tcp Internet * %d\n", i, 1000+i)
 		fmt.Fprintf(&desired, "new%d Allow Tcp Internet * %d\n", i, 2000+i)
 	}
-	lines := New(nil).Diff(readRules(existing.String()), readRules(desired.String())).Lines
-	if len(lines) != 42 || lines[20] != "and 30 more newly allowed" || lines[41] != "and 30 more newly denied" {
+	lines := New(shown, nil).Diff(readRules(existing.String()), readRules(desired.String())).Lines
+	if len(lines) != 42 || lines[20] != "now allowed: 30 more, not listed" ||
+		lines[41] != "now denied: 30 more, not listed" {
 		t.Errorf("got:\n%s", strings.Join(lines, "\n"))
 	}
 }

@@ -19,6 +19,8 @@ type Expectation struct {
 	Protocol            nsgrules.Protocol
 	Source, Destination nsgrules.Addresses
 	DestinationPorts    nsgrules.Ports
+	// Except holds the Key of each rule whose packets are exempt.
+	Except []string
 }
 
 // ParseSide reads the source or destination of an expectation: a comma list of addresses,
@@ -82,8 +84,8 @@ func (a Analyzer) Check(rules []nsgrules.Rule, expectations []Expectation) []Fai
 		chains[direction] = run.chain(rules, direction)
 	}
 	var failures []Failure
-	for _, subject := range subjects {
-		c := checker{analysis: run, direction: subject.Direction, subject: run.compile(subject)}
+	for i, subject := range subjects {
+		c := checker{run, subject.Direction, run.compile(subject), expectations[i].Except}
 		if subject.Protocol == nsgrules.AnyProtocol && !subject.DestinationPorts.IsAny() {
 			c.subject.sure[protocol], c.subject.most[protocol] = withPorts, withPorts
 		}
@@ -104,6 +106,12 @@ type checker struct {
 	*analysis
 	direction nsgrules.Direction
 	subject   *rule
+	except    []string
+}
+
+// accepts reports whether the packets that a rule decides meet the expectation.
+func (c checker) accepts(r *rule) bool {
+	return r.allow == c.subject.allow || slices.Contains(c.except, nsgrules.Key(r.name))
 }
 
 // check prefers a packet that is sure to get the other verdict to one that only may.
@@ -113,7 +121,7 @@ func (c checker) check(chain []*rule) (failure Failure, failed bool) {
 	}
 	near := c.near(c.subject, chain)
 	for i, r := range near {
-		if r.allow == c.subject.allow {
+		if c.accepts(r) {
 			continue
 		}
 		for sc := range c.scopes(c.subject, r) {
@@ -126,7 +134,7 @@ func (c checker) check(chain []*rule) (failure Failure, failed bool) {
 				continue
 			}
 			for j, earlier := range near[:i] {
-				if earlier.allow == c.subject.allow {
+				if c.accepts(earlier) {
 					covers[j] = &earlier.most
 				}
 			}
@@ -170,7 +178,7 @@ func (c checker) explain(sc *scope, found box, r *rule, ahead []*rule) Failure {
 	}
 	_, isIPv4 := c.inFamily(packet, 0)
 	alike := isIPv4 && c.uncovered(&members, sc.least(r)) == 0 && !slices.ContainsFunc(ahead, func(earlier *rule) bool {
-		return earlier.allow != r.allow && c.overlap(&members, sc.least(earlier))
+		return c.accepts(earlier) && c.overlap(&members, sc.least(earlier))
 	})
 	if alike {
 		packet = members
@@ -190,7 +198,7 @@ func (c checker) explain(sc *scope, found box, r *rule, ahead []*rule) Failure {
 	for _, earlier := range ahead {
 		switch {
 		case !c.overlap(&packet, &earlier.most):
-		case earlier.allow == r.allow:
+		case !c.accepts(earlier):
 			others = append(others, earlier.label())
 		default:
 			doubts = append(doubts, sc.doubts(earlier, &packet)...)
@@ -235,7 +243,7 @@ func (c checker) pick(b box) (packet box, words [fieldCount]string) {
 			examples = remoteExamples
 		}
 		addr := c.pickAddress(b[field], examples)
-		packet[field], words[field] = point(c.run(addr)), addr.String()
+		packet[field], words[field] = point(c.run(addr)), c.printer.Address(addr)
 	}
 	return packet, words
 }

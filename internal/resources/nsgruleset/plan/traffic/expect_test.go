@@ -117,7 +117,7 @@ func TestCheck(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			var got []string
-			for _, f := range New(prefixes(test.virtualNetwork...)).Check(readRules(test.rules), readExpectations(test.expect)) {
+			for _, f := range New(shown, prefixes(test.virtualNetwork...)).Check(readRules(test.rules), readExpectations(test.expect)) {
 				got = append(got, showFailure(f))
 			}
 			if got := strings.Join(got, "\n"); got != test.want {
@@ -143,7 +143,7 @@ func FuzzParseSide(f *testing.F) {
 		// Whatever the side holds, a rule that allows everything leaves only emptiness to report.
 		expectation := readExpectations("e Allow Tcp * * 22")
 		expectation[0].Source = side
-		for _, failure := range New(nil).Check(readRules("all Allow * * * *"), expectation) {
+		for _, failure := range New(shown, nil).Check(readRules("all Allow * * * *"), expectation) {
 			if failure.Outcome != Empty {
 				t.Errorf("%q: %s", text, showFailure(failure))
 			}

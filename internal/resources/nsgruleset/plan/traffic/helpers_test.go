@@ -8,6 +8,8 @@ import (
 	nsgrules "github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset/plan"
 )
 
+var shown = nsgrules.Printer{ShowAddresses: true}
+
 const groupPath = "/subscriptions/s/resourceGroups/rg/providers/Microsoft.Network/applicationSecurityGroups/"
 
 // readRules reads one rule a line, with priorities from 100 in the order written:

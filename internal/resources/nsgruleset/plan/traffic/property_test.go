@@ -15,7 +15,7 @@ const seeds = 300
 
 // uncut returns an Analyzer that leaves nothing out of its lists.
 func uncut(w world) Analyzer {
-	a := New(prefixes(w.virtualNetwork...))
+	a := New(shown, prefixes(w.virtualNetwork...))
 	a.maxLines, a.items = math.MaxInt, math.MaxInt
 	return a
 }

@@ -22,11 +22,8 @@ var (
 	// https://learn.microsoft.com/azure/load-balancer/load-balancer-custom-probe-overview
 	probes = slices.Concat(azureHost, prefixes("fe80::1234:5678:9abc/128"))
 
-	// Public addresses are the routable ones that are neither reserved nor probes. The ranges
-	// for documentation count as public, because examples use them to stand for the Internet.
-	routable = prefixes("0.0.0.0/0", "2000::/3")
-	reserved = prefixes("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16",
-		"172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "198.18.0.0/15", "224.0.0.0/3")
+	// publicPrefixes holds the public addresses, and the probes' too.
+	publicPrefixes = nsgrules.Public.Prefixes()
 
 	// protocols gives each its number. One more number stands for all that rules cannot name.
 	protocols     = []nsgrules.Protocol{nsgrules.TCP, nsgrules.UDP, nsgrules.ICMP, nsgrules.ESP, nsgrules.AH}
@@ -72,6 +69,7 @@ type rule struct {
 // space numbers the runs of addresses that no rule tells apart, so that IPv4 and IPv6 addresses
 // are small numbers like ports.
 type space struct {
+	printer  nsgrules.Printer
 	starts   []netip.Addr
 	families [2]spans
 	// virtualNetwork is empty when the tag's members were not given.
@@ -83,9 +81,12 @@ type space struct {
 	matches map[string]int
 }
 
-func newSpace(virtualNetwork []netip.Prefix, rules []nsgrules.Rule) *space {
-	s := &space{unknowns: map[unknownKey]*unknown{}, groups: map[string]map[string]bool{}, matches: map[string]int{}}
-	all := slices.Concat(ipv4, ipv6, probes, routable, reserved, virtualNetwork)
+func newSpace(printer nsgrules.Printer, virtualNetwork []netip.Prefix, rules []nsgrules.Rule) *space {
+	s := &space{
+		printer: printer, unknowns: map[unknownKey]*unknown{}, groups: map[string]map[string]bool{},
+		matches: map[string]int{},
+	}
+	all := slices.Concat(ipv4, ipv6, probes, publicPrefixes, virtualNetwork)
 	for _, r := range rules {
 		all = append(append(all, r.Source.Prefixes...), r.Destination.Prefixes...)
 		for _, id := range slices.Concat(r.Source.Groups, r.Destination.Groups) {
@@ -108,7 +109,7 @@ func newSpace(virtualNetwork []netip.Prefix, rules []nsgrules.Rule) *space {
 	s.families = [2]spans{s.number(ipv4), s.number(ipv6)}
 	s.everywhere = union(s.families[:]...)
 	s.probes = s.number(probes)
-	s.public = s.number(routable).minus(s.number(reserved)).minus(s.probes)
+	s.public = s.number(publicPrefixes).minus(s.probes)
 	if len(virtualNetwork) > 0 {
 		s.virtualNetwork = s.number(slices.Concat(virtualNetwork, azureHost))
 	}
@@ -225,7 +226,12 @@ func (s *space) tag(name string) (whole, open spans) {
 
 func (s *space) addUnreadable(r *rule, field int, every spans, texts []string) {
 	for _, text := range texts {
-		s.addUnknown(r, field, text, unknown{strconv.Quote(text), every, every})
+		name := strconv.Quote(text)
+		if (field == source || field == destination) && !s.printer.ShowAddresses {
+			// Names tell unknowns apart, so each has a number.
+			name = "unreadable text #" + strconv.Itoa(len(s.unknowns)+1)
+		}
+		s.addUnknown(r, field, text, unknown{name, every, every})
 	}
 }
 

@@ -1,0 +1,75 @@
+package nsgruleset_test
+
+import (
+	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
+)
+
+// named is configOf, with a name in Azure for one of the keys.
+func named(words, key string, name any) protocol.Config {
+	config := configOf(words)
+	config["rules"].(protocol.Config)[key].(protocol.Config)["name"] = name
+	return config
+}
+
+func TestRenamedRuleKeepsItsNumber(t *testing.T) {
+	t.Parallel()
+	rig := newRig(t, azure.Rule("x-deny", "Inbound", "Deny", 300, "23"))
+	rig.apply(configOf("old=500"), 1)
+	wantLines(t, rig.plan(configOf("new")).Planned(),
+		"add: new at 500 (Inbound Allow Tcp from * to * port 22)", "remove: old")
+	rig.apply(configOf("new"), 1)
+	rig.holds("x-deny=300 new=500")
+
+	late := with(configOf("late"), "rules", protocol.Config{"late": protocolRule(protocol.Later{Value: 22})})
+	rig.apply(late, 1)
+	rig.holds("x-deny=300 late=500")
+
+	// Under one key it is the same rule, whatever else changes.
+	edited := with(configOf("late"), "rules", protocol.Config{"late": with(protocolRule(80), "name", "Web")})
+	rig.apply(edited, 1)
+	rig.holds("x-deny=300 Web=500")
+}
+
+func TestNewSetWithAPinStartsAtTheBottom(t *testing.T) {
+	t.Parallel()
+	rig, config := newRig(t), configOf("a b last")
+	config["rules"].(protocol.Config)["last"].(protocol.Config)["priority"] = 4096
+	rig.apply(config, 1)
+	rig.holds("a=100 b=110 last=4096")
+}
+
+func TestRuleWithANameOfItsOwn(t *testing.T) {
+	t.Parallel()
+	rig := newRig(t)
+	rig.apply(named("a b", "a", "Allow-SSH"), 1)
+	rig.holds("Allow-SSH=100 b=110")
+	if got := rig.State().Obj("priorities").JSON(); got != `{"a":100,"b":110}` {
+		t.Errorf("priorities is %s", got)
+	}
+	rig.apply(named("key b", "key", "allow-ssh"), 0)
+	rig.apply(named("key b", "key", protocol.Later{Value: "Allow-SSH"}), 0)
+	rig.refuses(named("key b", "key", "B"), `are both named "b"`)
+	rig.refuses(named("key b", "key", "no good"), `Invalid rule name [AttributeName("rules").ElementKeyString("key")]`)
+
+	rig.apply(with(configOf("b"), "release", []string{"Allow-SSH"}), 0)
+	rig.put("Allow-SSH", 100, "80")
+	rig.refuses(named("a b", "a", "Allow-SSH"), `adopt = ["Allow-SSH"]`)
+	rig.apply(with(named("a b", "a", "Allow-SSH"), "adopt", []string{"Allow-SSH"}), 1)
+	rig.apply(nil, 1)
+	rig.holds("")
+}
+
+func TestFailedChangeOfNameLeavesNoRuleWithoutAnOwner(t *testing.T) {
+	t.Parallel()
+	rig := newRig(t)
+	rig.apply(configOf("a"), 1)
+	rig.sim.Azure.FailNext("", "InternalServerError")
+	if rig.Converge(t.Context(), named("a", "a", "other")) == nil {
+		t.Fatal("the apply succeeded")
+	}
+	rig.apply(nil, 1)
+	rig.holds("")
+}
