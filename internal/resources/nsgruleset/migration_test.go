@@ -67,21 +67,21 @@ func migrationFile(t *testing.T, name string) []byte {
 }
 
 // migrationGuide holds the guide's own code blocks, so that the tests do what a reader does.
-type migrationGuide struct{ ruleSet, fromSeparate, fromInline, order string }
+type migrationGuide struct{ ruleSet, fromSeparate, fromInline, order, inModule string }
 
 func readMigrationGuide(t *testing.T) migrationGuide {
 	t.Helper()
 	text := migrationFile(t, "templates/guides/moving-from-azurerm.md.tmpl")
 	blocks := regexp.MustCompile("(?s)```terraform\r?\n(.*?)```").FindAllStringSubmatch(string(text), -1)
-	if len(blocks) != 4 {
-		t.Fatalf("the guide has %d code blocks, and the tests follow 4", len(blocks))
+	if len(blocks) != 5 {
+		t.Fatalf("the guide has %d code blocks, and the tests follow 5", len(blocks))
 	}
-	return migrationGuide{blocks[0][1], blocks[1][1], blocks[2][1], blocks[3][1]}
+	return migrationGuide{blocks[0][1], blocks[1][1], blocks[2][1], blocks[3][1], blocks[4][1]}
 }
 
-// follow applies the edit that hands the rules over and then the move to order. Neither provider
-// may so much as try a write, and the NSG must keep its etag.
-func (g migrationGuide) follow(t *testing.T, tf *acctest.Terraform, handOver, extra string) {
+// follow applies the edit that hands the rules over, whose plan must show the phrases, and then the move
+// to order. Neither provider may so much as try a write, and the NSG must keep its etag.
+func (g migrationGuide) follow(t *testing.T, tf *acctest.Terraform, handOver, extra string, shown ...string) {
 	t.Helper()
 	before := tf.Sim.Azure.Get(trafficNSG).JSON()
 	step := func(config string, run func(...string) acctest.Result, phrases ...string) {
@@ -95,7 +95,7 @@ func (g migrationGuide) follow(t *testing.T, tf *acctest.Terraform, handOver, ex
 			t.Fatalf("the NSG changed from\n%s\nto\n%s", before, after)
 		}
 	}
-	step(handOver+g.ruleSet, tf.Apply, "1 to import, 0 to add, 0 to change, 0 to destroy")
+	step(handOver+g.ruleSet, tf.Apply, shown...)
 	step(migrationNSG("")+g.ruleSet, tf.PlanEmpty)
 
 	ordered := regexp.MustCompile(`(?m)^ +priority +=.*\n`).ReplaceAllString(g.ruleSet, "")
@@ -118,7 +118,13 @@ func TestMigrationFromSeparateRules(t *testing.T) {
 	tf.Apply("-parallelism=1")
 	tf.Sim.Azure.PutRule(trafficNSG, azure.Rule("theirs", "Inbound", "Allow", 500, "443")).Must()
 
-	guide.follow(t, tf, migrationNSG("")+guide.fromSeparate, "")
+	tf.Config(sandbox.Azurerm + migrationNSG("") + guide.ruleSet + `moved {
+  from = azurerm_network_security_rule.ssh
+  to   = inorder_azure_nsg_rule_set.master
+}`)
+	tf.PlanFails().Shows("Cannot move azurerm_network_security_rule to inorder_azure_nsg_rule_set", "moving-from-azurerm")
+
+	guide.follow(t, tf, migrationNSG("")+guide.fromSeparate, "", "1 to import, 0 to add, 0 to change, 0 to destroy")
 	trafficWantRules(t, tf.Sim, "ssh=100 theirs=500 denyRest=4000")
 	if state := tf.State("azurerm_network_security_rule.ssh"); state != nil {
 		t.Errorf("azurerm still holds %v", state)
@@ -132,8 +138,35 @@ func TestMigrationFromInlineRules(t *testing.T) {
 	inline := "security_rule {" + migrationSSH + "}\nsecurity_rule {" + migrationDenyRest + "}"
 	tf.Config(sandbox.Azurerm + migrationNSG(inline)).Apply()
 
-	guide.follow(t, tf, guide.fromInline, `unmanaged_rules = "delete"`)
+	// This paste has a list in another order than Azure's.
+	guide.ruleSet = strings.Replace(guide.ruleSet, `"10.0.0.0/8", "192.0.2.7"`, `"192.0.2.7", "10.0.0.0/8"`, 1)
+	guide.follow(t, tf, guide.fromInline, `unmanaged_rules = "delete"`,
+		"1 to import, 0 to add, 1 to change, 0 to destroy", `"no change: `)
 	trafficWantRules(t, tf.Sim, "ssh=100 denyRest=4000")
+}
+
+func TestMigrationInsideAModule(t *testing.T) {
+	acctest.NeedPeers(t)
+	t.Parallel()
+	tf, guide := acctest.New(t), readMigrationGuide(t)
+	root := sandbox.Azurerm + "module \"nsg\" {\n  source = \"./nsg\"\n  count  = 1\n}\n"
+	tf.File("nsg/versions.tf", tf.Read("versions.tf"))
+	tf.File("nsg/main.tf",
+		migrationNSG("")+migrationRule("ssh", migrationSSH)+migrationRule("deny_rest", migrationDenyRest))
+	tf.Config(root).Exits(0, "get")
+	tf.Apply("-parallelism=1")
+	before := tf.Sim.Azure.Get(trafficNSG).JSON()
+
+	tf.File("nsg/main.tf", migrationNSG("")+strings.Replace(guide.ruleSet, `"22"`, `"23"`, 1)+guide.inModule)
+	tf.PlanFails().Shows("ssh", "adopt")
+	tf.File("nsg/main.tf", migrationNSG("")+guide.ruleSet+guide.inModule)
+	tf.Apply().Shows("1 added, 0 changed, 0 destroyed", "Adopting existing rules in rg/master")
+	if after := tf.Sim.Azure.Get(trafficNSG).JSON(); after != before {
+		t.Errorf("the NSG changed from\n%s\nto\n%s", before, after)
+	}
+	if state := tf.State("azurerm_network_security_rule.ssh"); state != nil {
+		t.Errorf("azurerm still holds %v", state)
+	}
 }
 
 func TestMigrationOfALaterRule(t *testing.T) {
