@@ -38,6 +38,8 @@ func TestQueryWritesAnEstateThatImportsWithoutAWrite(t *testing.T) {
 	bind(tf.Sim, "vm1: web r1; vm1/second: r2; vm2: web")
 	addScaleSetMember(tf.Sim, "lb")
 	tf.Sim.Azure.AddLB("idle", "web")
+	tf.Sim.Azure.AddLB("scaled", "web")
+	addScaleSetMember(tf.Sim, "scaled")
 	tf.Sim.Azure.AddLB("gone", "web")
 	tf.Sim.Intercept(ourRead.To("/gone$"), cloudsim.Always, cloudsim.Refuse(http.StatusNotFound, "ResourceNotFound"))
 	last := tf.Sim.Azure.AddLB("Zone-2", "web")
@@ -53,7 +55,7 @@ func TestQueryWritesAnEstateThatImportsWithoutAWrite(t *testing.T) {
 	).Replace(string(example)))
 	tf.Exits(0, "query", "-generate-config-out=generated.tf").
 		Shows("rg/lb", "rg/Zone-2", "The import of lb leaves out", "pool web: the members from scale set fleet").
-		Omits("rg/idle", "rg/gone")
+		Shows("The import of scaled leaves out").Omits("rg/scaled", "rg/idle", "rg/gone")
 	tf.Apply().Shows("2 imported, 0 added, 0 changed, 0 destroyed")
 	if err := os.Remove(filepath.Join(tf.Dir, "estate.tfquery.hcl")); err != nil {
 		t.Fatal(err)
