@@ -13,17 +13,16 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/summary"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
 )
 
-// These tests run the files of the guide on reviewing and testing.
+// These tests run the files of the guide on reviewing and testing. Its check block is tested with nsg_check.
 
-// workspaceWith holds a copy of an example that names its providers itself.
-func workspaceWith(t *testing.T, example string) *acctest.Terraform {
+// reviewingExample returns a workspace with a copy of the example, which names its provider itself.
+func reviewingExample(t *testing.T) *acctest.Terraform {
 	t.Helper()
 	tf := acctest.New(t)
-	if err := os.CopyFS(tf.Dir, os.DirFS(acctest.RepoPath(t, "examples", example))); err != nil {
+	if err := os.CopyFS(tf.Dir, os.DirFS(acctest.RepoPath(t, "examples/reviewing-plans"))); err != nil {
 		t.Fatal(err)
 	}
 	tf.File("versions.tf", "")
@@ -47,7 +46,7 @@ func TestTheGuideListsEveryPhrase(t *testing.T) {
 
 func TestTheGuidesTerraformTestsPass(t *testing.T) {
 	t.Parallel()
-	tf := workspaceWith(t, "reviewing-plans")
+	tf := reviewingExample(t)
 	tf.Exits(0, "test", "-filter=tests/offline.tftest.hcl").Shows("2 passed, 0 failed")
 	if requests := tf.Sim.Requests(cloudsim.Ours()); len(requests) > 0 {
 		t.Errorf("the offline test asked the cloud: %v", requests)
@@ -76,7 +75,7 @@ func needJQ(t *testing.T) string {
 
 func TestTheGuidesPolicyPassesOnlyRoutinePlans(t *testing.T) {
 	t.Parallel()
-	jq, tf := needJQ(t), workspaceWith(t, "reviewing-plans")
+	jq, tf := needJQ(t), reviewingExample(t)
 	tf.File("terraform.tfvars", fmt.Sprintf("network_security_group_id = %q", tf.Sim.Azure.AddNSG("web")))
 	// judge wants the policy to pass if no phrase is given, and otherwise to fail with each.
 	judge := func(flag string, phrases ...string) {
@@ -110,16 +109,4 @@ func TestTheGuidesPolicyPassesOnlyRoutinePlans(t *testing.T) {
 	unknown := strings.Replace(tf.Read("main.tf"), "var.admin_ranges", `["10.0.0.0/8${local.later}"]`, 1)
 	tf.Config(unknown + acctest.Later)
 	judge("-refresh=true", ruleSet+"last_change is unknown")
-}
-
-func TestTheGuidesCheckBlockJudgesAzurermsRules(t *testing.T) {
-	t.Parallel()
-	acctest.NeedPeers(t)
-	tf := workspaceWith(t, "functions/nsg_check")
-	tf.File("azurerm.tf", sandbox.Azurerm)
-	tf.File("function.tf", strings.Replace(tf.Read("function.tf"), `"network"`, fmt.Sprintf("%q", azure.Group), 1))
-	nsg := tf.Sim.Azure.AddNSG("web", azure.Rule("https", "Inbound", "Allow", 100, "443"))
-	tf.Exits(0, "plan").Omits("Check block assertion failed")
-	tf.Sim.Azure.PutRule(nsg, azure.Rule("debug", "Inbound", "Allow", 200, "22")).Must()
-	tf.Exits(0, "plan").Shows("Check block assertion failed", "no_public_ssh: ")
 }
