@@ -15,6 +15,9 @@ resource "inorder_azure_vm_rollout" "masters" {
   # Changing this wipes the OS disk of every master, one at a time.
   revision = "2"
 
+  # Set this to true to have the disks that rebuilds leave behind deleted.
+  delete_old_os_disks = false
+
   user_data = {
     for name, id in var.master_ids : name => base64encode(<<-EOT
       #cloud-config

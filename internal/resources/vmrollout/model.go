@@ -27,8 +27,9 @@ type model struct {
 	members []plan.Member
 	rule    cloudid.Azure
 	// revision is a plan.Label. In a state it moves only when a rollout completes.
-	revision string
-	timing   gate.Timing
+	revision       string
+	timing         gate.Timing
+	deleteOldDisks bool
 
 	owner string
 	// known joins member_revisions to the snapshot.
@@ -43,12 +44,16 @@ func (rollout) Decode(values kit.Value, private kit.Private) (m model, found fin
 		timing: gate.Timing{
 			HealthyFor: decodeDuration(values, "healthy_for", &found), Settle: decodeDuration(values, "settle_time", &found),
 		},
-		owner: values.Get("rollout_id").Text(), known: snapshot{},
+		deleteOldDisks: values.Get("delete_old_os_disks").Bool(),
+		owner:          values.Get("rollout_id").Text(), known: snapshot{},
 		disks: slices.AppendSeq(values.Get("old_os_disk_ids").Texts(), maps.Values(values.Get("os_disk_ids").TextMap())),
 	}
 	m.rule, _ = cloudid.ParseAzure(values.Get("health_rule_id").Text(), health.RuleType) // The kit checks it.
 	if values.Get("revision").IsSet() && m.revision == "" {
 		found.Addf(finding.Invalid, finding.At("revision"), "Empty revision", `Give the revision some text, such as "1".`)
+	}
+	if password := values.Get("admin_password"); password.IsSet() && password.Text() == "" {
+		found.Addf(finding.Invalid, finding.At("admin_password"), "Empty admin_password", "Give the password, or null.")
 	}
 	seen, _ := snapshotNote.Get(private)
 	for _, member := range m.members {
@@ -70,23 +75,14 @@ func decodeDuration(values kit.Value, name string, found *finding.List) time.Dur
 }
 
 func decodeMembers(values kit.Value, found *finding.List) (members []plan.Member) {
-	ids, userData, at := values.Get("virtual_machine_ids"), values.Get("user_data"), finding.At("virtual_machine_ids")
+	ids, at := values.Get("virtual_machine_ids"), finding.At("virtual_machine_ids")
 	if ids.IsSet() && len(ids.Keys()) == 0 {
 		found.Addf(finding.Invalid, at, "No members", "A rollout needs at least one virtual machine.")
 	}
-	data := map[string]string{}
-	for _, name := range userData.Keys() {
-		if ids.IsSet() && !slices.Contains(ids.Keys(), name) {
-			found.Addf(finding.Invalid, finding.At("user_data").Key(name), "User data for no member: "+name,
-				"%q is not a key of virtual_machine_ids. Correct the name, or remove it.", name)
-		}
-		text, err := plan.UserData(userData.Get(name).Text())
-		if err != nil && userData.Get(name).IsSet() {
-			found.Addf(finding.Invalid, finding.At("user_data").Key(name), "Invalid user data for "+name,
-				"%s", finding.Sentence(err))
-		}
-		data[name] = text
-	}
+	checkURL := func(text string) (string, error) { return text, health.CheckURL(text) }
+	userData := decodeByMember(values, "user_data", "user data", plan.UserData, found)
+	customData := decodeByMember(values, "custom_data", "custom data", plan.UserData, found)
+	urls := decodeByMember(values, "health_urls", "health URL", checkURL, found)
 	names := map[string]string{}
 	for _, name := range ids.Keys() {
 		id, err := cloudid.ParseAzure(ids.Get(name).Text(), plan.VMType)
@@ -100,9 +96,35 @@ func decodeMembers(values kit.Value, found *finding.List) (members []plan.Member
 		default:
 			names[id.Key()] = name
 		}
-		members = append(members, plan.Member{Name: name, ID: ids.Get(name).Text(), UserData: data[name]})
+		members = append(members, plan.Member{
+			Name: name, ID: ids.Get(name).Text(), UserData: userData[name], CustomData: customData[name], HealthURL: urls[name],
+		})
 	}
 	return members
+}
+
+// decodeByMember parses a map whose keys must be the names of members.
+func decodeByMember(
+	values kit.Value, attribute, noun string, parse func(string) (string, error), found *finding.List,
+) map[string]string {
+	ids, given, parsed := values.Get("virtual_machine_ids"), values.Get(attribute), map[string]string{}
+	members := ids.Keys()
+	for _, name := range given.Keys() {
+		at := finding.At(attribute).Key(name)
+		if ids.IsSet() && !slices.Contains(members, name) {
+			found.Addf(finding.Invalid, at, strings.ToUpper(noun[:1])+noun[1:]+" for no member: "+name,
+				"%q is not a key of virtual_machine_ids. Correct the name, or remove it.", name)
+		}
+		if !given.Get(name).IsSet() {
+			continue
+		}
+		text, err := parse(given.Get(name).Text())
+		if err != nil {
+			found.Addf(finding.Invalid, at, "Invalid "+noun+" for "+name, "%s", finding.Sentence(err))
+		}
+		parsed[name] = text
+	}
+	return parsed
 }
 
 // Entries has one for each machine, in its resource group, so the health rule plays no part.

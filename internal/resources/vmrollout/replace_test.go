@@ -12,6 +12,9 @@ func unknownIDs(config protocol.Config, names ...string) protocol.Config {
 	for _, name := range names {
 		config["virtual_machine_ids"].(protocol.Config)[name] = protocol.Later{Value: azure.VMID(name)}
 	}
+	if len(names) > 1 {
+		config["allow_unknown_ids"] = true
+	}
 	return config
 }
 

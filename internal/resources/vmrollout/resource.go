@@ -52,6 +52,7 @@ func newUpdate(call *kit.Call, change kit.Change[model]) update {
 		desired: plan.Desired{
 			Owner: cmp.Or(state.owner, uuid.NewString()), Revision: config.revision, Completed: state.revision,
 			MaxUnavailable: config.values.Get("max_unavailable").Int(), Members: config.members, Known: state.known,
+			HasPassword: !config.values.Get("admin_password").IsNull(),
 		},
 		survey: cloud.NewSurvey(call.Azure, slices.Concat(config.members, state.without(config)), state.disks),
 	}
@@ -65,9 +66,10 @@ func (rollout) Plan(call *kit.Call, change kit.Change[model]) kit.Value {
 		return held[m.Name] == "" || held[m.Name] == u.config.revision && slices.Contains(unfinished, m.Name)
 	}
 	ids := u.config.values.Get("virtual_machine_ids")
+	sameMachines := len(u.state.without(u.config)) == 0 && len(u.config.without(u.state)) == 0
 	if u.state.revision != "" && !u.desired.Rolls() && !slices.ContainsFunc(u.state.members, hasWork) &&
-		ids.Equal(u.state.values.Get("virtual_machine_ids")) {
-		return change.Planned
+		sameMachines && len(u.doomedDisks()) == 0 {
+		return change.Planned.With(u.renamed())
 	}
 	fields := kit.Fields{
 		"member_revisions": kit.Unknown, "unfinished_members": kit.Unknown,
@@ -84,16 +86,45 @@ func (rollout) Plan(call *kit.Call, change kit.Change[model]) kit.Value {
 	return change.Planned.With(fields)
 }
 
+// renamed returns the outputs in state, under the names that the configuration gives the same machines.
+func (u update) renamed() kit.Fields {
+	revisions, disks, state := kit.TextMap{}, kit.TextMap{}, u.state.values
+	var unfinished kit.Texts
+	for _, member := range u.config.members {
+		prior, _ := u.state.find(member)
+		revisions[member.Name] = state.Get("member_revisions").Get(prior.Name).Text()
+		disks[member.Name] = state.Get("os_disk_ids").Get(prior.Name).Text()
+		if slices.Contains(state.Get("unfinished_members").Texts(), prior.Name) {
+			unfinished = append(unfinished, member.Name)
+		}
+	}
+	return kit.Fields{"member_revisions": revisions, "os_disk_ids": disks, "unfinished_members": unfinished}
+}
+
+// wiped returns the members that the apply may rebuild.
+func (u update) wiped() []plan.Member {
+	return slices.DeleteFunc(u.staying(u.state.members), func(m plan.Member) bool { return !u.desired.Threatens(m) })
+}
+
+// leaving returns the members whose marks the apply removes.
+func (u update) leaving(change kit.Change[model]) []plan.Member {
+	return slices.DeleteFunc(u.state.without(u.config), func(m plan.Member) bool { return change.Keeps(entryOf(m)) })
+}
+
 func (rollout) Apply(ctx context.Context, call *kit.Call, change kit.Change[model]) (kit.Value, error) {
 	u := newUpdate(call, change)
 	_, _, found, err := u.check(ctx, call, true)
 	if err != nil || found.Err() != nil {
 		return kit.Value{}, cmp.Or(err, found.Err())
 	}
-	existing, err := u.survey.Roll(ctx, u.desired, u.config.rule, u.config.timing)
+	existing, err := u.survey.Roll(ctx, u.desired, cloud.Settings{
+		Rule: u.config.rule, Timing: u.config.timing, Password: u.config.values.Get("admin_password").Text(),
+	})
 	if err == nil {
-		leaving := slices.DeleteFunc(u.state.without(u.config), func(m plan.Member) bool { return change.Keeps(entryOf(m)) })
-		err = u.survey.Release(ctx, u.state.owner, u.state.revision, leaving, u.state.timing.Settle)
+		err = u.survey.Release(ctx, u.state.owner, u.state.revision, u.leaving(change), u.state.timing.Settle)
+	}
+	if err == nil && plan.AllPassed(u.desired, existing) {
+		existing, err = u.survey.DeleteShown(ctx, existing, u.doomedDisks(), u.config.timing.Settle)
 	}
 	if err != nil {
 		call.Report(plan.AdviseOnUnproven(u.desired, existing)...)
@@ -136,7 +167,10 @@ func (u update) stopped(ctx context.Context, call *kit.Call) kit.Value {
 	return state.values.With(state.observe(call, existing))
 }
 
-func (rollout) ReviewRemoval(context.Context, *kit.Call, kit.Removal[model]) error { return nil }
+func (rollout) ReviewRemoval(_ context.Context, call *kit.Call, removal kit.Removal[model]) error {
+	call.Report(describeOldDisks(removal)...)
+	return nil
+}
 
 func (rollout) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[model]) error {
 	state := removal.Existing
@@ -146,6 +180,13 @@ func (rollout) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[m
 	leaving := slices.DeleteFunc(slices.Clone(state.members), func(m plan.Member) bool {
 		return !slices.Contains(removal.Entries, entryOf(m))
 	})
+	if !state.deleteOldDisks {
+		call.Report(describeOldDisks(removal)...) // a saved plan has dropped the warning
+	} else if isDestroy(removal) {
+		if err := cloud.DeleteOldDisks(ctx, call.Azure, state.oldDisks(), state.timing.Settle); err != nil {
+			return err
+		}
+	}
 	survey := cloud.NewSurvey(call.Azure, state.members, state.disks)
 	return survey.Release(ctx, state.owner, state.revision, leaving, state.timing.Settle)
 }

@@ -31,6 +31,8 @@ func bodyAt(revision string) string {
 `, azure.VMID(""), azure.MastersRule, revision)
 }
 
+const allowUnknownIDs = "  allow_unknown_ids = true\n"
+
 // bodyOf is bodyAt for other members.
 func bodyOf(revision string, names ...string) string {
 	return strings.ReplaceAll(bodyAt(revision), `"a", "b", "c"`, `"`+strings.Join(names, `", "`)+`"`)
@@ -99,10 +101,17 @@ func TestPromises(t *testing.T) {
 		Kept:    func(sim *cloudsim.Sim) error { return errors.Join(holds(sim, "1"), rebuilt("")(sim)) },
 		Changed: func(sim *cloudsim.Sim) error { return errors.Join(holds(sim, "2"), rebuilt("a=2 b=2 c=2")(sim)) },
 		Unknown: strings.NewReplacer("${name}", "${name}${local.later}", "zookeeper", "zookeeper${local.later}").
-			Replace(bodyAt("2${local.later}")),
+			Replace(bodyAt("2${local.later}")) + allowUnknownIDs,
 		Keys: []string{"a", "b", "c"},
 		UnknownParent: strings.NewReplacer("${name}", "${name}${local.later}", "zookeeper", "zookeeper${local.later}").
-			Replace(bodyAt("1")),
+			Replace(bodyAt("1")) + allowUnknownIDs,
+		Lines: []string{
+			`wipe: rg/a, at revision "1", is reimaged for revision "2"`, "change: the user data of rg/a",
+			`wipe: rg/b, at revision "1", is reimaged for revision "2"`, "change: the user data of rg/b",
+			`wipe: rg/c, at revision "1", is reimaged for revision "2"`, "change: the user data of rg/c",
+			"wait: at most 1 down at a time, and each healthy for 10ms before the next",
+		},
+		Audit:     audit,
 		Recreate:  func(sim *cloudsim.Sim) { recreate(sim, "b") },
 		Conflicts: []func(*cloudsim.Sim){func(sim *cloudsim.Sim) { sim.Azure.Vanish(azure.MastersLB) }},
 		Entries: &acctest.Entries{
@@ -148,7 +157,7 @@ func TestPromises(t *testing.T) {
 func TestRebuildsTheMasterThatIsDownFirst(t *testing.T) {
 	tf := applied(t)
 	tf.Sim.Azure.ChangeGuest(azure.VMID("c"), func(g *azure.Guest) { g.Fault = azure.ProbeFailing })
-	tf.Config(block(bodyAt("2"))).Apply().Shows("OS disks will be wiped: rg/a, rg/b, rg/c",
+	tf.Config(block(bodyAt("2"))).Apply().Shows("wipe: rg/a", "wipe: rg/b", "wipe: rg/c",
 		"Not healthy now: c ("+azure.ProbeFailing+")")
 	tf.Check(rebuilt("c=2 a=2 b=2"))
 	if old := tf.State(typeName + ".it").Strings("old_os_disk_ids"); len(old) != 3 ||
@@ -165,7 +174,7 @@ func TestStopsAtAMasterThatNeverRecovers(t *testing.T) {
 	tf.Config(block(bodyAt("2") + "timeouts { update = \"3s\" }\n")).ApplyFails().Shows("imed out waiting for")
 	tf.Check(rebuilt("a=2"))
 
-	tf.Config(block(bodyAt("1"))).Apply().Shows("Set a new revision to rebuild rg/a").Omits("wiped", "rg/b")
+	tf.Config(block(bodyAt("1"))).Apply().Shows("Set a new revision to rebuild rg/a").Omits("wipe: ", "rg/b, ")
 	tf.Check(rebuilt("a=2"))
 	tf.PlanEmpty()
 
@@ -218,7 +227,7 @@ func TestReleasedRolloutThatWasCutShort(t *testing.T) {
 		tag(tf.Sim, name, "inorder-revision", state+";1;"+markOf(name, "2"))
 	}
 	tf.Exits(0, "plan", "-detailed-exitcode").Shows("Set a new revision to rebuild rg/a, rg/b")
-	tf.Config(block(bodyAt("2"))).Apply().Shows("OS disks will be wiped: rg/c")
+	tf.Config(block(bodyAt("2"))).Apply().Shows("wipe: rg/c").Omits("wipe: rg/b")
 	tf.Check(rebuilt("c=2"))
 	tf.Check(func(sim *cloudsim.Sim) error { return holds(sim, "2") })
 	tf.PlanEmpty()
@@ -230,7 +239,7 @@ func TestResumesAfterKillDuringAReimage(t *testing.T) {
 	tf.Config(block(bodyAt("2"))).Plan("-refresh=false").Shows("Azure will delete the old OS disks of rg/b")
 	tf.ApplyInterrupted(acctest.Kill, cloudsim.Ours().To("/b/reimage"))
 	tf.Sim.Settle()
-	tf.Apply().Shows("OS disks will be wiped: rg/c")
+	tf.Apply().Shows("wipe: rg/c").Omits("wipe: rg/b")
 	tf.Check(rebuilt("a=2 b=2 c=2"))
 	tf.PlanEmpty()
 }
@@ -246,7 +255,7 @@ func TestImportBlockNeverRebuilds(t *testing.T) {
 	}
 	tf.Config(imports + block(bodyAt("1"))).Apply().Shows("1 imported").Omits("~ health_rule_id")
 	tf.WantWrites(0)
-	tf.Config(imports + block(bodyAt("2"))).Plan().Shows("OS disks will be wiped")
+	tf.Config(imports + block(bodyAt("2"))).Plan().Shows("wipe: rg/a")
 }
 
 func TestImportBlockWithAnUnknownRevision(t *testing.T) {
@@ -289,7 +298,8 @@ func TestBesideAzurerm(t *testing.T) {
 	acctest.NeedPeers(t)
 	t.Parallel()
 	tf := acctest.New(t)
-	config := func(revision string) string {
+	const password = `admin_password = "Simulated-1"` + "\n"
+	config := func(revision, more string) string {
 		return sandbox.Azurerm + fmt.Sprintf(`
 resource "azurerm_linux_virtual_machine" "master" {
   for_each                        = { a = %q, b = %q, c = %q }
@@ -317,11 +327,41 @@ resource "azurerm_linux_virtual_machine" "master" {
 }
 `, tf.Sim.Azure.AddMasterNIC("a"), tf.Sim.Azure.AddMasterNIC("b"), tf.Sim.Azure.AddMasterNIC("c"),
 			azure.Group, azure.Location) +
-			block(strings.Replace(bodyAt(revision), `name in ["a", "b", "c"] : name => "`+azure.VMID("${name}")+`"`,
+			block(strings.Replace(bodyAt(revision)+more, `name in ["a", "b", "c"] : name => "`+azure.VMID("${name}")+`"`,
 				"name, vm in azurerm_linux_virtual_machine.master : name => vm.id", 1))
 	}
-	tf.Config(config("1")).Apply().Shows("4 added")
-	tf.Config(config("2")).Apply().Shows("0 added, 1 changed, 0 destroyed")
+	tf.Config(config("1", "")).Apply().Shows("4 added")
+	tf.Config(strings.Replace(config("2", password), "24_04", "26_04", 1)).ApplyFails().
+		Shows("Too many members may be replaced: rg/a, rg/b, rg/c", "inorder_azure_vm_group")
+	tf.Config(config("2", password)).Apply().Shows("0 added, 1 changed, 0 destroyed")
 	tf.Check(rebuilt("a=2 b=2 c=2"))
+	tf.PlanEmpty()
+}
+
+func TestSecretsReachOnlyTheReimage(t *testing.T) {
+	t.Parallel()
+	const password, script = "Simulated-Secret-1", "a secret script"
+	tf := acctest.New(t)
+	tf.Sim.Azure.AddMasters("a", "c")
+	addWithPassword(tf.Sim, "b", script)
+	secrets := "admin_password = var.password\ncustom_data = { b = base64encode(var.script) }\n"
+	variables := ""
+	for _, name := range []string{"password", "script"} {
+		variables += fmt.Sprintf("variable %q {\n  type = string\n  ephemeral = true\n}\n", name)
+	}
+	tf.File("terraform.tfvars", fmt.Sprintf("password = %q\nscript = %q\n", password, script))
+	tf.Config(variables + block(bodyAt("1")+secrets)).Apply()
+	tf.Config(variables+block(bodyAt("2")+secrets)).Plan("-out=saved").Omits(password, encode(script))
+	tf.Exits(0, "show", "-json", "saved").Shows("wipe: rg/b").Omits(password, encode(script))
+	tf.Apply("-var-file=terraform.tfvars", "saved").Omits(password, encode(script))
+	tf.Exits(0, "state", "pull").Shows("rollout_id").Omits(password, encode(script))
+	tf.Check(rebuilt(allRebuilt))
+	var sent []string
+	for _, r := range tf.Sim.Requests(reimage) {
+		sent = append(sent, r.Body.Str("osProfile.adminPassword")+"/"+r.Body.Str("osProfile.customData"))
+	}
+	if got, want := strings.Join(sent, " "), "/ "+password+"/"+encode(script)+" /"; got != want {
+		t.Errorf("the reimages were given %q, want %q", got, want)
+	}
 	tf.PlanEmpty()
 }

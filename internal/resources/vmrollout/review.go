@@ -16,7 +16,10 @@ import (
 
 func (rollout) Review(ctx context.Context, call *kit.Call, change kit.Change[model]) error {
 	u := newUpdate(call, change)
-	wiped := slices.DeleteFunc(u.staying(u.state.members), func(m plan.Member) bool { return !u.desired.Threatens(m) })
+	if found := u.checkReplacedMachines(); len(found) > 0 {
+		return found
+	}
+	wiped := u.wiped()
 	if reads, _ := importNote.Get(call.Private); reads > 0 && len(wiped) > 0 {
 		return finding.List{{
 			Kind: finding.Invalid, At: finding.At("revision"), Title: "An import would rebuild " + labels(wiped),
@@ -27,11 +30,36 @@ func (rollout) Review(ctx context.Context, call *kit.Call, change kit.Change[mod
 	}
 	// With no change, the refresh has just read the members.
 	rule, existing, found, err := u.check(ctx, call, change.Changing)
-	call.Report(slices.Concat(u.describeWipes(wiped, existing), u.describeStuck(), u.describeUserData(wiped), found)...)
+	_, described := change.Lines()
+	if !described {
+		call.Report(slices.Concat(u.describeWipes(wiped), u.describeUserData(wiped), u.describeDoomedDisks())...)
+	}
+	call.Report(slices.Concat(u.describeDeleteOption(wiped, existing, described), u.describeStuck(), found)...)
 	if err == nil && len(wiped) > 0 && len(found) == 0 && rule.Exists {
 		call.Report(u.describeHealth(ctx, call, existing)...)
 	}
 	return err
+}
+
+// checkReplacedMachines refuses a plan that replaces too many members behind the rollout's back. The
+// only sign of that is that their ids turn unknown.
+func (u update) checkReplacedMachines() (found finding.List) {
+	ids, unmatched := u.config.values.Get("virtual_machine_ids"), u.state.without(u.config)
+	replaced := len(unmatched)
+	if !ids.IsUnknown() {
+		replaced = min(replaced, len(slices.DeleteFunc(ids.Keys(), func(name string) bool { return ids.Get(name).IsSet() })))
+	}
+	limit := max(u.desired.MaxUnavailable, 1) // it may be unknown
+	if replaced > limit && !u.config.values.Get("allow_unknown_ids").Bool() {
+		title := "Too many members may be replaced: " + labels(unmatched)
+		found.Addf(finding.Conflict, finding.At("virtual_machine_ids"), title,
+			"The ids of %d members are not known until apply, as when azurerm replaces machines for a new image or "+
+				"custom_data. It would destroy them together, with no health check, and max_unavailable is %d. Undo that "+
+				"change, or give the machines to inorder_azure_vm_group, which replaces them in turn.\n\n"+
+				"If the plan replaces no machine and the ids are unknown for another reason, such as a data source that is "+
+				"read during apply, set allow_unknown_ids = true for this apply.", replaced, limit)
+	}
+	return found
 }
 
 // check reads the health rule, if it is known, and the members if asked to.
@@ -75,19 +103,22 @@ func labels(members []plan.Member) string {
 // holdings lists members, each with the revision that it holds.
 func (u update) holdings(members []plan.Member) string {
 	return finding.Lines(plan.Describe(members, func(member plan.Member) string {
-		known := u.state.known[plan.Key(member.ID)]
-		line := fmt.Sprintf("%s, at revision %q", member.Name, known.Revision)
-		if known.Assumed {
-			line += " by assumption, since its OS disk has no mark"
-		}
-		if known.Heading != "" {
-			line += fmt.Sprintf(", with a reimage to %q that may be under way", known.Heading)
-		}
-		return line
+		return member.Name + ", " + holding(u.state.known[plan.Key(member.ID)])
 	}))
 }
 
-func (u update) describeWipes(wiped []plan.Member, existing plan.Existing) (found finding.List) {
+func holding(known plan.Known) string {
+	text := fmt.Sprintf("at revision %q", known.Revision)
+	if known.Assumed {
+		text += " by assumption, since its OS disk has no mark"
+	}
+	if known.Heading != "" {
+		text += fmt.Sprintf(", with a reimage to %q that may be under way", known.Heading)
+	}
+	return text
+}
+
+func (u update) describeWipes(wiped []plan.Member) (found finding.List) {
 	if len(wiped) == 0 {
 		return nil
 	}
@@ -99,9 +130,25 @@ func (u update) describeWipes(wiped []plan.Member, existing plan.Existing) (foun
 	}
 	found.Addf(finding.Notice, finding.At("revision"), title+labels(wiped),
 		"%s\n\n%s\n\nEach starts again from its image, without anything that was on its OS disk.", lead, u.holdings(wiped))
-	// A plan without a refresh may have no snapshot, so the live read is asked too.
+	return found
+}
+
+func (u update) describeDoomedDisks() (found finding.List) {
+	if disks := u.doomedDisks(); len(disks) > 0 {
+		found.Addf(finding.Notice, finding.At("delete_old_os_disks"), "Old OS disks may be deleted: "+labels(u.state.members),
+			"Once every member has passed, those of these that a rebuild has left behind go:\n\n%s", finding.Lines(disks))
+	}
+	return found
+}
+
+// describeDeleteOption asks the live read too, since a plan without a refresh may have an old snapshot
+// or none. described says that last_change holds what the snapshot shows.
+func (u update) describeDeleteOption(wiped []plan.Member, existing plan.Existing, described bool) (found finding.List) {
 	deleted := slices.DeleteFunc(slices.Clone(wiped), func(m plan.Member) bool {
-		return !u.state.known[plan.Key(m.ID)].DeletesDisk && !existing.Machines[plan.Key(m.ID)].DeletesDisk
+		if u.state.known[plan.Key(m.ID)].DeletesDisk {
+			return described
+		}
+		return !existing.Machines[plan.Key(m.ID)].DeletesDisk
 	})
 	if len(deleted) > 0 {
 		found.Addf(finding.Notice, finding.At("revision"), "Azure will delete the old OS disks of "+labels(deleted),

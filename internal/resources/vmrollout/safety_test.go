@@ -193,7 +193,7 @@ func TestNeverResendsBlindly(t *testing.T) {
 			g.killAfter("2", 1)
 			g.strip("a", "b", "c")
 			g.apply(configAt("2"))
-			g.said(`a, at revision "1" by assumption`)
+			g.changed(`wipe: rg/a, at revision "1" by assumption`)
 			g.rebuilt(allRebuilt, 2)
 		},
 		"two kills of a sole member": func(g group) {
@@ -275,7 +275,7 @@ func TestRebuildsOnlyForARevision(t *testing.T) {
 	runCases(t, map[string]func(group){
 		"user data alone": func(g group) {
 			g.apply(with(configAt("1"), "user_data", protocol.Config{"b": encode("new")}))
-			g.said("User data changes without a rebuild: rg/b")
+			g.changed("change: the user data of rg/b")
 			g.rebuilt("", 0)
 			if g.wrote(1); g.sim.Writes()[0].Header.Get("If-Match") == "" {
 				g.t.Error("the user data was written without If-Match")
@@ -289,6 +289,7 @@ func TestRebuildsOnlyForARevision(t *testing.T) {
 		},
 		"renamed members": func(g group) {
 			g.apply(with(configAt("1"), "virtual_machine_ids", renamed))
+			g.changed("no change")
 			g.wrote(0)
 		},
 		"stripped tags, a restored disk and a machine made anew": func(g group) {
@@ -326,7 +327,7 @@ func TestRebuildsOnlyForARevision(t *testing.T) {
 		},
 		"a machine re-created under its id, with and without user data": func(g group) {
 			for _, config := range []protocol.Config{configAt("1"), with(configAt("1"), "user_data", nil)} {
-				g.apply(config)
+				g.apply(with(config, "allow_unknown_ids", true))
 				plan := g.plan(with(config, "virtual_machine_ids", protocol.Later{Value: config["virtual_machine_ids"]}))
 				recreate(g.sim, "b")
 				if err := g.Apply(g.t.Context(), plan); err != nil {
@@ -425,6 +426,7 @@ func TestLostState(t *testing.T) {
 			defaults := func(doc core.Doc) string {
 				delete(doc, "healthy_for")
 				delete(doc, "settle_time")
+				delete(doc, "last_change")
 				return doc.JSON()
 			}
 			g.apply(configAt("2"))

@@ -42,13 +42,15 @@ func parseRule(text string) (key, label string, err error) {
 const description = "Rebuilds a group of Azure virtual machines a few at a time, in one apply, and waits for " +
 	"each to be healthy behind a load balancer. A rebuild sets a member's user data and reimages it: **its OS disk " +
 	"is wiped**. Its NIC and address stay, and its data disks are expected to.\n\n" +
-	"Only a changed `revision` rebuilds, and the plan warns, naming the machines. Create, import, a new member, " +
+	"Only a changed `revision` rebuilds, and `last_change` names the machines. Create, import, a new member, " +
 	"changed user data and destroy never do. The first failure stops the rollout, and the next apply goes on from " +
 	"tags on the OS disks.\n\n" +
-	"A reimage cannot change a machine's image or `custom_data`. On the azurerm machine, set `ignore_changes = " +
+	"A reimage cannot change a machine's image or `custom_data`: `inorder_azure_vm_group` can. " +
+	"On the azurerm machine, set `ignore_changes = " +
 	"[user_data, os_disk[0].name]`. Members need a managed OS disk, and a NIC in the rule's backend pool.\n\n" +
-	"Permissions: `Microsoft.Compute/virtualMachines/read`, `write` and `reimage/action`; " +
-	"`Microsoft.Compute/disks/read` and `write`; `Microsoft.Resources/tags/write`; " +
+	"Permissions: `Microsoft.Compute/virtualMachines/read` on the resource group, `write` and `reimage/action`; " +
+	"`Microsoft.Compute/disks/read`, `write` and, for `delete_old_os_disks`, `delete`; " +
+	"`Microsoft.Resources/tags/write`; " +
 	"`Microsoft.Network/loadBalancers/read` and `loadBalancingRules/health/action`; to import, " +
 	"`Microsoft.Network/networkInterfaces/read`; and to follow operations, whose URLs lie under the subscription, " +
 	"`Microsoft.Compute/locations/operations/read` and `Microsoft.Network/locations/operations/read` and " +
@@ -72,6 +74,33 @@ var attributes = map[string]schema.Attribute{
 			"rollout each member gets it just before its reimage. Changed alone, it is written without a restart, and " +
 			"takes effect at the next rebuild. A member that is left out keeps what it has. cloud-init ignores user data " +
 			"on a machine that has `custom_data`.",
+	},
+	"admin_password": schema.StringAttribute{
+		Optional: true, Sensitive: true, WriteOnly: true,
+		MarkdownDescription: "The administrator's password, which Azure does not keep. It is needed to rebuild a Windows " +
+			"member or one with password authentication, and is sent for no other. Changing it rebuilds nothing.",
+	},
+	"custom_data": schema.MapAttribute{
+		Optional: true, Sensitive: true, WriteOnly: true, ElementType: types.StringType,
+		MarkdownDescription: "The base64 custom data that each member was created with, by member name, to be sent with " +
+			"its reimage. Azure refuses any other value. Changing it rebuilds nothing.",
+	},
+	"health_urls": schema.MapAttribute{
+		Optional: true, ElementType: types.StringType,
+		MarkdownDescription: "An `http` or `https` URL by member name. A member that has one is healthy only while it " +
+			"answers a GET with 2xx within 10 s, as well as passing the rule's probe. It is asked from where Terraform " +
+			"runs, with no credential, and a redirect is not followed.",
+	},
+	"delete_old_os_disks": schema.BoolAttribute{
+		Optional: true,
+		MarkdownDescription: "If `true`, the disks in `old_os_disk_ids` are **deleted** once every member has passed at " +
+			"`revision`, and by a destroy. Otherwise they stay, and a destroy names them.",
+	},
+	"allow_unknown_ids": schema.BoolAttribute{
+		Optional: true,
+		MarkdownDescription: "A plan in which the ids of more than `max_unavailable` members turn unknown is refused, " +
+			"since that is how it looks when azurerm replaces them together. Set this to `true` for an apply in which they " +
+			"are unknown for another reason.",
 	},
 	"max_unavailable": schema.Int64Attribute{
 		Optional: true, Computed: true, Default: int64default.StaticInt64(defaultMaxUnavailable),
@@ -108,8 +137,8 @@ var attributes = map[string]schema.Attribute{
 	},
 	"old_os_disk_ids": schema.ListAttribute{
 		Computed: true, ElementType: types.StringType,
-		MarkdownDescription: "The OS disks that rebuilds left behind, while they exist and are not attached. inorder " +
-			"never deletes them, and Azure bills them. Azure itself deletes an old disk whose `deleteOption` is `Delete`.",
+		MarkdownDescription: "The OS disks that rebuilds left behind, while they exist and are not attached. Azure " +
+			"bills them: see `delete_old_os_disks`. Azure itself deletes an old disk whose `deleteOption` is `Delete`.",
 	},
 	"rollout_id": schema.StringAttribute{
 		Computed:            true,

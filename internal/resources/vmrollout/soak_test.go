@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
@@ -37,7 +38,12 @@ type soakWorld struct {
 	rivals map[string]string
 }
 
-var _ soak.RecreatedWorld = (*soakWorld)(nil)
+var (
+	_ soak.RecreatedWorld = (*soakWorld)(nil)
+	_ soak.AuditedWorld   = (*soakWorld)(nil)
+)
+
+func (w *soakWorld) Audit() acctest.Audit { return audit(w.sim) }
 
 var soakNames = []string{"a", "b", "c", "d"}
 
@@ -71,6 +77,7 @@ func (w *soakWorld) Edit() protocol.Config {
 }
 
 func (w *soakWorld) UnknownParent(config protocol.Config) protocol.Config {
+	config["allow_unknown_ids"] = true
 	return with(config, "virtual_machine_ids", protocol.Later{Value: config["virtual_machine_ids"]})
 }
 

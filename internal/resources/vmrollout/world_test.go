@@ -55,6 +55,16 @@ func recreate(sim *cloudsim.Sim, name string) {
 	sim.Azure.AddMasters(name)
 }
 
+// addWithPassword creates a master with password authentication and custom data.
+func addWithPassword(sim *cloudsim.Sim, name, customData string) {
+	vm := azure.MasterVM(sim.Azure.AddMasterNIC(name))
+	vm.Set("properties.osProfile", core.Doc{
+		"computerName": name, "adminUsername": "operator", "adminPassword": "Simulated-1", "customData": encode(customData),
+		"linuxConfiguration": core.Doc{"disablePasswordAuthentication": false},
+	})
+	sim.Azure.Do(http.MethodPut, azure.VMID(name), vm).Must()
+}
+
 func deleteOldDisks(sim *cloudsim.Sim, names ...string) {
 	body := core.Doc{}
 	body.Set("properties.storageProfile.osDisk.deleteOption", "Delete")
@@ -182,6 +192,17 @@ func (g group) said(phrases ...string) {
 	for _, phrase := range phrases {
 		if !strings.Contains(g.Diagnostics.String(), phrase) {
 			g.t.Fatalf("the diagnostics lack %q:\n%s", phrase, g.Diagnostics)
+		}
+	}
+}
+
+// changed wants each phrase in last_change.
+func (g group) changed(phrases ...string) {
+	g.t.Helper()
+	lines := strings.Join(g.State().Strings("last_change"), "\n")
+	for _, phrase := range phrases {
+		if !strings.Contains(lines, phrase) {
+			g.t.Fatalf("last_change lacks %q:\n%s", phrase, lines)
 		}
 	}
 }

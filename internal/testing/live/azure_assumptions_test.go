@@ -1,7 +1,10 @@
 package live
 
 import (
+	"cmp"
+	"crypto/rand"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"strings"
@@ -207,6 +210,38 @@ func assumeVM(t *testing.T, s *suite) {
 	})
 
 	t.Run("new_user_data_runs", func(t *testing.T) { a.awaitHealthy(t, b.rule(secondPort), m) })
+
+	t.Run("list_matches_read", func(t *testing.T) {
+		shown := func(vm doc) []string {
+			return []string{
+				vm.Str("properties.provisioningState"), vm.Str("properties.vmId"), strings.ToLower(vm.Str(osDiskID)),
+			}
+		}
+		read := a.readMachine(t, m)
+		for _, listed := range a.get(t, path.Dir(m.id)).List("value") {
+			if strings.EqualFold(listed.Str("id"), m.id) {
+				equal(t, "the listed machine", shown(listed), shown(read))
+				equal(t, "the listed etag, if any", cmp.Or(listed.Str("etag"), read.Str("etag")), read.Str("etag"))
+				return
+			}
+		}
+		t.Error("the first page of the list lacks the machine")
+	})
+
+	t.Run("old_disk_deletes", func(t *testing.T) {
+		a.must(t, request{method: http.MethodDelete, target: oldDisk})
+		wantRefusal(t, a.try(request{method: http.MethodGet, target: oldDisk}), "HTTP 404")
+	})
+
+	t.Run("reimage_with_secrets", func(t *testing.T) {
+		secrets := doc{"adminPassword": "a-" + rand.Text(), "customData": userData(firstPort)}
+		other := a.newMachine(t, b, func(properties doc) {
+			properties.Delete("osProfile.linuxConfiguration")
+			maps.Copy(properties.Obj("osProfile"), secrets)
+		})
+		a.must(t, request{method: http.MethodPost, target: other.id + "/reimage", body: doc{"osProfile": secrets}})
+		a.awaitHealthy(t, b.rule(firstPort), other)
+	})
 }
 
 // lasting returns what identifies a machine, its NICs and its data disks.

@@ -210,12 +210,12 @@ func uselessKey(t testing.TB) string {
 type machine struct{ id, nic string }
 
 // newMachine makes a VM in the balancer's pool, with a data disk and no custom data.
-func (a *azureClient) newMachine(t testing.TB, b balancer) machine {
+func (a *azureClient) newMachine(t testing.TB, b balancer, edits ...func(properties doc)) machine {
 	t.Helper()
 	m := machine{id: a.newID("Microsoft.Compute/virtualMachines", "vm"), nic: a.newNIC(t, b)}
 	a.must(t, a.bind(t, m.nic, boundPools, b.pool()))
 	storage := doc{"storageAccountType": "StandardSSD_LRS"}
-	a.create(t, m.id, a.body(doc{
+	properties := doc{
 		"hardwareProfile": doc{"vmSize": cmp.Or(os.Getenv(sizeVariable), "Standard_D2s_v5")},
 		"networkProfile":  doc{"networkInterfaces": []doc{{"id": m.nic}}},
 		"userData":        userData(firstPort),
@@ -232,7 +232,11 @@ func (a *azureClient) newMachine(t testing.TB, b balancer) machine {
 				{"lun": 0, "name": a.name("data"), "createOption": "Empty", "diskSizeGB": 4, "managedDisk": storage},
 			},
 		},
-	}))
+	}
+	for _, edit := range edits {
+		edit(properties)
+	}
+	a.create(t, m.id, a.body(properties))
 	return m
 }
 

@@ -43,7 +43,8 @@ func MachinesBehind(ctx context.Context, c *azure.Client, ruleID cloudid.Azure) 
 func Probed(members []plan.Member, existing plan.Existing) (probed []health.Member) {
 	for _, m := range members {
 		if existing.Has(m) {
-			probed = append(probed, health.Member{Name: m.Name, NICs: existing.Machines[plan.Key(m.ID)].NICs})
+			nics := existing.Machines[plan.Key(m.ID)].NICs
+			probed = append(probed, health.Member{Name: m.Name, NICs: nics, URL: m.HealthURL})
 		}
 	}
 	return probed

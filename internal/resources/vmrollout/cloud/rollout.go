@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
@@ -25,26 +24,33 @@ type (
 	updated  = armcompute.VirtualMachinesClientUpdateResponse
 )
 
+// Settings are what an apply needs beside the desired members.
+type Settings struct {
+	Rule   cloudid.Azure
+	Timing gate.Timing
+	// Password goes with the reimage of each member that needs one.
+	Password string
+}
+
 // rollout is one apply of a rollout.
 type rollout struct {
 	*Survey
+	Settings
 	desired plan.Desired
-	rule    cloudid.Azure
-	timing  gate.Timing
 	watch   *plan.Watch
 	started time.Time
 
 	existing plan.Existing
 	next     plan.Plan
+	// partial is true once a round has followed the last look at every member.
+	partial bool
 }
 
 // Roll looks, plans and writes until the surveyed machines are as desired, and returns its last look.
-func (s *Survey) Roll(
-	ctx context.Context, desired plan.Desired, rule cloudid.Azure, timing gate.Timing,
-) (plan.Existing, error) {
-	r := &rollout{
-		Survey: s, desired: desired, rule: rule, timing: timing, watch: plan.NewWatch(timing), started: time.Now(),
-	}
+// It starts from the survey's last Look, and ends on another.
+func (s *Survey) Roll(ctx context.Context, desired plan.Desired, settings Settings) (plan.Existing, error) {
+	rule, timing := settings.Rule, settings.Timing
+	r := &rollout{Survey: s, Settings: settings, desired: desired, watch: plan.NewWatch(timing), started: time.Now()}
 	lastWrite := r.started
 	for {
 		what := "the members behind " + rule.Label()
@@ -55,14 +61,19 @@ func (s *Survey) Roll(
 				return r.existing, err
 			}
 		}
-		err := await.Retry(ctx, what, func() error { return r.round(ctx) })
+		err := await.Retry(ctx, what, func() error {
+			err := r.round(ctx)
+			r.next.ReadAll = r.next.ReadAll || err != nil
+			return err
+		})
 		// A timeout that falls in a look is still the timeout of the wait.
 		if stopped, ok := errors.AsType[*await.StoppedError](err); ok && r.next.Wait != "" {
 			err = &await.StoppedError{What: r.next.Wait, Cause: stopped.Cause, Last: stopped.Last}
 		}
-		if err != nil || r.next.Done() {
+		if err != nil || r.next.Done() && !r.partial {
 			return r.existing, err
 		}
+		r.next.ReadAll, r.partial = r.next.ReadAll || r.next.Done(), true
 		if len(r.next.Steps) > 0 {
 			lastWrite = time.Now()
 		}
@@ -74,11 +85,16 @@ func (r *rollout) round(ctx context.Context) (err error) {
 	began := time.Since(r.started)
 	var reading gate.Reading
 	if r.next.ReadHealth {
-		reading, err = health.Ask(ctx, r.client, r.rule, Probed(r.desired.Members, r.existing))
+		reading, err = health.Ask(ctx, r.client, r.Rule, Probed(r.desired.Members, r.existing))
 	}
 	existing := r.existing
-	if err == nil && !r.next.OnlyHealth {
+	switch {
+	case err != nil || r.next.OnlyHealth:
+	case r.next.ReadAll:
 		existing, err = r.Look(ctx)
+		r.partial = false
+	default:
+		existing, err = r.lookAgain(ctx, r.next.ReadHealth, r.next.Wait != "")
 	}
 	if err != nil {
 		r.watch.Blind()
@@ -96,7 +112,7 @@ func (r *rollout) round(ctx context.Context) (err error) {
 			continue
 		}
 		r.watch.Attempt(step)
-		if err := r.write(ctx, step, r.timing.Settle); err != nil {
+		if err := r.write(ctx, step, r.Timing.Settle); err != nil {
 			return err
 		}
 	}
@@ -119,7 +135,7 @@ func (r *rollout) reimage(ctx context.Context, steps []plan.Step) error {
 		op, err := azure.Begin(ctx, r.client, id, armcompute.NewVirtualMachinesClient,
 			func(vms *machines) (*runtime.Poller[reimaged], error) {
 				return vms.BeginReimage(ctx, id.ResourceGroup(), id.Name(), &armcompute.VirtualMachinesClientBeginReimageOptions{
-					Parameters: &armcompute.VirtualMachineReimageParameters{},
+					Parameters: &armcompute.VirtualMachineReimageParameters{OSProfile: r.osProfile(step)},
 				})
 			})
 		if err == nil || await.IsFault(err) {
@@ -141,6 +157,21 @@ func (r *rollout) reimage(ctx context.Context, steps []plan.Step) error {
 	return outcome
 }
 
+// osProfile is what Azure does not keep of a machine's first boot, or nil if there is nothing to send.
+func (r *rollout) osProfile(step plan.Step) *armcompute.OSProfileProvisioningData {
+	var profile armcompute.OSProfileProvisioningData
+	if r.existing.Machines[plan.Key(step.Target)].NeedsPassword {
+		profile.AdminPassword = &r.Password
+	}
+	if step.CustomData != "" {
+		profile.CustomData = &step.CustomData
+	}
+	if profile.AdminPassword == nil && profile.CustomData == nil {
+		return nil
+	}
+	return &profile
+}
+
 // write makes any step but a reimage. All of them can be repeated.
 func (s *Survey) write(ctx context.Context, step plan.Step, settle time.Duration) (err error) {
 	tflog.Info(ctx, step.Text)
@@ -155,56 +186,42 @@ func (s *Survey) write(ctx context.Context, step plan.Step, settle time.Duration
 	return nil
 }
 
-// follow takes the answer to a step's request, and waits for the operation that it began.
-func follow[T any](ctx context.Context, s *Survey, step plan.Step, op *azure.Operation[T], err error) error {
+// sent takes the answer to a step's request.
+func (s *Survey) sent(step plan.Step, err error) {
 	if err == nil || await.MayHaveLanded(err) {
 		s.Written[step.Member] = true
 	}
+}
+
+func (s *Survey) setUserData(ctx context.Context, step plan.Step) error {
+	id := plan.Member{ID: step.Target}.Resource()
+	update := armcompute.VirtualMachineUpdate{Properties: &armcompute.VirtualMachineProperties{UserData: &step.UserData}}
+	options := &armcompute.VirtualMachinesClientBeginUpdateOptions{IfMatch: s.etags[plan.Key(step.Target)]}
+	op, err := azure.Begin(ctx, s.client, id, armcompute.NewVirtualMachinesClient,
+		func(vms *machines) (*runtime.Poller[updated], error) {
+			return vms.BeginUpdate(ctx, id.ResourceGroup(), id.Name(), update, options)
+		})
+	s.sent(step, err)
+	delete(s.vms, plan.Key(step.Target))
 	if err == nil {
 		_, err = op.Wait(ctx)
 	}
 	return err
 }
 
-func (s *Survey) setUserData(ctx context.Context, step plan.Step) error {
-	id := plan.Member{ID: step.Target}.Resource()
-	update := armcompute.VirtualMachineUpdate{Properties: &armcompute.VirtualMachineProperties{UserData: &step.UserData}}
-	options := &armcompute.VirtualMachinesClientBeginUpdateOptions{IfMatch: s.etags[id.Key()]}
-	op, err := azure.Begin(ctx, s.client, id, armcompute.NewVirtualMachinesClient,
-		func(vms *machines) (*runtime.Poller[updated], error) {
-			return vms.BeginUpdate(ctx, id.ResourceGroup(), id.Name(), update, options)
-		})
-	return follow(ctx, s, step, op, err)
-}
-
-// changeTags has Azure merge the tags, because a disk has no etag to guard a whole write. Azure can
-// answer seconds before the disk changes, so it then waits to read the change back. One that has not
-// shown after settle was undone by someone else.
+// changeTags keeps the disk that it reads back, for the next look.
 func (s *Survey) changeTags(ctx context.Context, step plan.Step, settle time.Duration) error {
 	id, _ := cloudid.ParseAzure(step.Target, diskType) // The survey has read it by this id.
-	delete(s.settled, plan.Key(step.Target))
-	operation, removing := "Merge", step.Action == plan.RemoveTags
-	if removing {
-		operation = "Delete"
-	}
-	op, err := s.client.Begin(ctx, azure.Request{
-		Method: http.MethodPatch, ID: id, Action: "providers/Microsoft.Resources/tags/default",
-		Body: map[string]any{"operation": operation, "properties": map[string]any{"tags": step.Tags}},
-	})
-	err = follow(ctx, s, step, op, err)
-	deadline, shown := time.Now().Add(settle), false
+	delete(s.disks, plan.Key(step.Target))
+	change := azure.TagChange{Disk: id, Tags: step.Tags, Remove: step.Action == plan.RemoveTags}
+	err := s.client.SendDiskTags(ctx, change)
+	s.sent(step, err)
+	var reply armcompute.Disk
 	if err == nil {
-		err = await.Poll(ctx, "the tags of "+id.Label()+" to change", func() (bool, error) {
-			disk, err := readDisk(ctx, s.client, id)
-			shown = true
-			for name, value := range step.Tags {
-				shown = shown && (disk.Tags[name] == value) != removing
-			}
-			return shown || time.Now().After(deadline), err
-		})
+		reply, err = s.client.AwaitDiskTags(ctx, change, settle)
 	}
-	if err == nil && !shown {
-		return await.Busy(fmt.Errorf("the tags of %s did not change", id.Label()), 0)
+	if err == nil {
+		s.disks[plan.Key(step.Target)], err = diskOf(id, reply)
 	}
 	if azure.IsNotFound(err) {
 		return await.Busy(err, 0) // the next look shows what became of the disk

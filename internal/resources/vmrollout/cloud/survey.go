@@ -29,6 +29,9 @@ func machineOf(id cloudid.Azure, vm armcompute.VirtualMachine) plan.Machine {
 		FromImage:   strings.EqualFold(string(azure.Value(osDisk.CreateOption)), "FromImage"),
 	}
 	m.UserData, _ = plan.UserData(azure.Value(p.UserData)) // what does not parse is not what anyone desires
+	linux := azure.Value(azure.Value(p.OSProfile).LinuxConfiguration)
+	m.NeedsPassword = strings.EqualFold(string(azure.Value(osDisk.OSType)), "Windows") ||
+		p.OSProfile != nil && !azure.Value(linux.DisablePasswordAuthentication)
 	if osDisk.DiffDiskSettings == nil {
 		m.Disk.ID = azure.Value(azure.Value(osDisk.ManagedDisk).ID)
 	}
@@ -44,9 +47,10 @@ type Survey struct {
 	machines []plan.Member
 	// leads are disks to start from, beside the ones in place: from state, and from earlier looks.
 	leads map[string]string
-	// settled holds former disks that have no note, which need not be read again unless written.
-	settled map[string]plan.Disk
-	etags   map[string]*string
+	// vms, disks and etags hold what has been read, by Key. A disk that is gone is the zero Disk.
+	vms   map[string]plan.Machine
+	disks map[string]plan.Disk
+	etags map[string]*string
 	// Written holds the names of the members for which a write was sent and not refused.
 	Written map[string]bool
 }
@@ -55,7 +59,7 @@ type Survey struct {
 func NewSurvey(c *azure.Client, machines []plan.Member, disks []string) *Survey {
 	s := &Survey{
 		client: c, machines: slices.DeleteFunc(slices.Clone(machines), func(m plan.Member) bool { return m.ID == "" }),
-		leads: map[string]string{}, settled: map[string]plan.Disk{},
+		leads: map[string]string{}, vms: map[string]plan.Machine{}, disks: map[string]plan.Disk{},
 		etags: map[string]*string{}, Written: map[string]bool{},
 	}
 	for _, id := range disks {
@@ -66,19 +70,27 @@ func NewSurvey(c *azure.Client, machines []plan.Member, disks []string) *Survey 
 
 // Look reads the cloud. Machines and disks that Azure does not have are left out.
 func (s *Survey) Look(ctx context.Context) (plan.Existing, error) {
+	clear(s.vms)
+	// A former disk without a note decides nothing, so it is read once.
+	maps.DeleteFunc(s.disks, func(_ string, d plan.Disk) bool { return d.Attached || d.HasNote() })
+	return s.readMissing(ctx)
+}
+
+// readMissing returns what the survey holds, after reading what it lacks.
+func (s *Survey) readMissing(ctx context.Context) (plan.Existing, error) {
 	existing := plan.Existing{Machines: map[string]plan.Machine{}}
 	var queue []string
 	visited := map[string]bool{}
 	for _, member := range s.machines {
-		m, err := s.readMachine(ctx, member.Resource())
+		m, err := s.machine(ctx, member)
 		if azure.IsNotFound(err) {
 			continue
 		} else if err != nil {
 			return plan.Existing{}, err
 		}
-		existing.Machines[plan.Key(member.ID)] = m
+		existing.Machines[plan.Key(member.ID)], s.vms[plan.Key(member.ID)] = m, m
 		if key := plan.Key(m.Disk.ID); key != "" {
-			visited[key], s.leads[key] = true, m.Disk.ID
+			visited[key], s.leads[key], s.disks[key] = true, m.Disk.ID, m.Disk
 			queue = append(queue, m.Disk.Links()...)
 		}
 	}
@@ -89,7 +101,7 @@ func (s *Survey) Look(ctx context.Context) (plan.Existing, error) {
 			continue
 		}
 		visited[plan.Key(id)] = true
-		disk, err := s.readFormerDisk(ctx, id)
+		disk, err := s.disk(ctx, id)
 		if err != nil {
 			return plan.Existing{}, err
 		}
@@ -98,6 +110,17 @@ func (s *Survey) Look(ctx context.Context) (plan.Existing, error) {
 		}
 	}
 	return existing, nil
+}
+
+func (s *Survey) machine(ctx context.Context, member plan.Member) (plan.Machine, error) {
+	if m, held := s.vms[plan.Key(member.ID)]; held {
+		disk, err := s.disk(ctx, m.Disk.ID)
+		if err != nil || disk.Attached {
+			m.Disk = disk
+			return m, err
+		}
+	}
+	return s.readMachine(ctx, member.Resource())
 }
 
 // readMachine reads the machine again if its disk is missing, since a reimage can delete that
@@ -113,7 +136,7 @@ func (s *Survey) readMachine(ctx context.Context, id cloudid.Azure) (plan.Machin
 			return plan.Machine{}, err
 		}
 		m := machineOf(id, reply.VirtualMachine)
-		s.etags[id.Key()] = reply.Etag
+		s.etags[plan.Key(m.ID)] = reply.Etag
 		if m.Disk.ID == "" {
 			return m, nil
 		}
@@ -135,9 +158,9 @@ func (s *Survey) readMachine(ctx context.Context, id cloudid.Azure) (plan.Machin
 	}
 }
 
-// readFormerDisk returns the zero Disk for one that is gone, or a link that someone has garbled.
-func (s *Survey) readFormerDisk(ctx context.Context, id string) (plan.Disk, error) {
-	if disk, ok := s.settled[plan.Key(id)]; ok {
+// disk returns the zero Disk for one that is gone, or a link that someone has garbled.
+func (s *Survey) disk(ctx context.Context, id string) (plan.Disk, error) {
+	if disk, ok := s.disks[plan.Key(id)]; ok {
 		return disk, nil
 	}
 	var disk plan.Disk
@@ -147,20 +170,19 @@ func (s *Survey) readFormerDisk(ctx context.Context, id string) (plan.Disk, erro
 			return disk, err
 		}
 	}
-	if !disk.HasNote() && !disk.Attached {
-		s.settled[plan.Key(id)] = disk
-	}
+	s.disks[plan.Key(id)] = disk
 	return disk, nil
 }
 
 func readDisk(ctx context.Context, c *azure.Client, id cloudid.Azure) (plan.Disk, error) {
-	reply, err := azure.Read(ctx, c, id, armcompute.NewDisksClient,
-		func(disks *armcompute.DisksClient) (armcompute.DisksClientGetResponse, error) {
-			return disks.Get(ctx, id.ResourceGroup(), id.Name(), nil)
-		})
+	reply, err := c.ReadDisk(ctx, id)
 	if err != nil {
 		return plan.Disk{}, err
 	}
+	return diskOf(id, reply)
+}
+
+func diskOf(id cloudid.Azure, reply armcompute.Disk) (plan.Disk, error) {
 	uid := strings.ToLower(azure.Value(azure.Value(reply.Properties).UniqueID))
 	if uid == "" {
 		return plan.Disk{}, fmt.Errorf("the disk %s has no uniqueId, so it cannot be told from another", id.Label())

@@ -58,6 +58,10 @@ func CheckMembers(desired Desired, existing Existing, rule gate.Rule) (found fin
 			found = append(found, s.refusal(ifDue,
 				"was made by attaching a disk, so it has no image to be rebuilt from. Take it out of the rollout.")...)
 		}
+		if s.due && s.machine.NeedsPassword && !desired.HasPassword {
+			found = append(found, s.refusal(ifDue, "signs in with a password, which Azure does not keep and a reimage "+
+				"must be given. Set admin_password.")...)
+		}
 		if s.due && s.machine.DeletesDisk && len(desired.Members) == 1 {
 			found = append(found, s.refusal(ifDue, noWitness)...)
 		}

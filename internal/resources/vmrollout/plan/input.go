@@ -36,7 +36,7 @@ func UserData(text string) (string, error) {
 	case err != nil:
 		return "", errors.New("it is not base64: wrap it in base64encode(), or read it with filebase64()")
 	case len(data) == 0:
-		return "", errors.New("it is empty: leave the member out to leave its user data alone")
+		return "", errors.New("it is empty: leave the member out instead")
 	case len(data) > maxUserData:
 		return "", errors.New("it is over Azure's limit of 64 KiB")
 	}

@@ -103,6 +103,16 @@ func (d Disk) HasNote() bool {
 	return len(notesOn(d)) > 0
 }
 
+// HasOwnNote reports whether a note says that this very disk is about to be left.
+func (d Disk) HasOwnNote() bool {
+	return slices.ContainsFunc(notesOn(d), note.onOwnDisk)
+}
+
+// IsOld reports whether a rebuild has left the disk behind, and nothing uses it.
+func (d Disk) IsOld() bool {
+	return !d.Attached && (d.Tags[nextTag] != "" || d.HasOwnNote())
+}
+
 // link is how another disk's tag names this one. A whole id can be too long for a tag.
 func (d Disk) link() string {
 	_, rest, _ := strings.Cut(Key(d.ID), "/resourcegroups/")
@@ -124,7 +134,7 @@ func (d Disk) Links() (ids []string) {
 // OldDisks returns the sorted ids of the disks that rebuilds left behind and nothing uses.
 func (e Existing) OldDisks() (old []string) {
 	for _, d := range e.disks() {
-		if !d.Attached && (d.Tags[nextTag] != "" || slices.ContainsFunc(notesOn(d), note.onOwnDisk)) {
+		if d.IsOld() {
 			old = append(old, d.ID)
 		}
 	}

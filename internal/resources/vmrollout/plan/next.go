@@ -63,7 +63,7 @@ func (r round) restore() (Plan, error) {
 			})
 		}
 	}
-	return Plan{Steps: steps}, nil
+	return Plan{Steps: steps, ReadAll: true}, nil
 }
 
 func (r round) checkConsent() (Plan, error) {

@@ -143,3 +143,10 @@ func statuses(desired Desired, existing Existing, journal Journal) (all []status
 	}
 	return all
 }
+
+// AllPassed reports whether every member holds the desired revision, with no rebuild under way.
+func AllPassed(desired Desired, existing Existing) bool {
+	return !slices.ContainsFunc(statuses(desired, existing, existing.Journal()), func(s status) bool {
+		return s.Unfinished || s.Revision != desired.Revision
+	})
+}

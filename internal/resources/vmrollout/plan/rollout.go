@@ -38,6 +38,8 @@ type Desired struct {
 	// Completed is the last revision that was applied in full, or empty if none is on record.
 	Completed      string
 	MaxUnavailable int
+	// HasPassword is true if a reimage can be given the administrator's password.
+	HasPassword bool
 	// Members are in the order in which healthy ones are rebuilt.
 	Members []Member
 	// Known holds the members that the plan knew, by Key. Any other member is new.
@@ -60,6 +62,10 @@ type Member struct {
 	ID string
 	// UserData is in the form that UserData returns, or empty to leave the machine's alone.
 	UserData string
+	// CustomData, in the same form, goes with a reimage unless it is empty.
+	CustomData string
+	// HealthURL is empty if only the rule tells the member's health.
+	HealthURL string
 }
 
 // Resource returns the member's id, parsed. It is the zero value while that is unknown.
@@ -101,8 +107,10 @@ type Machine struct {
 	DeletesDisk bool
 	// FromImage is false for a machine made by attaching a disk.
 	FromImage bool
-	UserData  string
-	NICs      []string
+	// NeedsPassword is true for Windows, and for Linux with password authentication.
+	NeedsPassword bool
+	UserData      string
+	NICs          []string
 }
 
 // Disk is a managed disk. Tag names are in lower case.

@@ -28,6 +28,8 @@ type Step struct {
 	Target   string
 	Tags     map[string]string
 	UserData string
+	// CustomData goes with a reimage.
+	CustomData string
 	// Text says what the step does, and for a reimage why it is safe now.
 	Text string
 }
@@ -42,6 +44,8 @@ type Plan struct {
 	ReadHealth bool
 	// OnlyHealth says that the next look needs nothing but that reading.
 	OnlyHealth bool
+	// ReadAll says that someone else is changing the marks, so that no earlier read can be trusted.
+	ReadAll bool
 }
 
 // Done reports whether nothing is left to do.

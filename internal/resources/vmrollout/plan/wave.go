@@ -32,7 +32,7 @@ func (r round) rebuild() (plan Plan, _ error) {
 	}
 	for _, s := range wave {
 		plan.Steps = append(plan.Steps, Step{
-			Action: Reimage, Member: s.Name, Target: s.machine.ID,
+			Action: Reimage, Member: s.Name, Target: s.machine.ID, CustomData: s.CustomData,
 			Text: fmt.Sprintf("reimage %s, with %d of %d healthy", s.Name, len(r.members)-len(down), len(r.members)),
 		})
 	}

@@ -12,6 +12,8 @@ import (
 
 const (
 	diskType = "Microsoft.Compute/disks"
+	// diskTagsOperation is the name of every operation on a disk's tags.
+	diskTagsOperation = "disk-tags"
 
 	// https://learn.microsoft.com/azure/azure-resource-manager/management/tag-resources#limitations
 	diskMaxTags     = 50
@@ -90,8 +92,7 @@ func (c *Cloud) patchDiskTags(r call) core.Reply {
 	if disk == nil {
 		return notFound(r.root)
 	}
-	tags, refusal := diskTagsAfter(disk, r.Body)
-	if refusal != nil {
+	if _, refusal := diskTagsAfter(disk, r.Body); refusal != nil {
 		return *refusal
 	}
 	write := func(string) {
@@ -103,16 +104,13 @@ func (c *Cloud) patchDiskTags(r call) core.Reply {
 	// Azure/azure-cli#29566: the reply can come seconds before a disk's tags change.
 	if c.machines.slowTags {
 		c.Schedule(r.Request, r.id, write)
-		tags = disk.Obj("tags")
 	} else {
 		write("")
 	}
-	return core.OK(core.Doc{
-		"id":         r.id,
-		"name":       "default",
-		"type":       "Microsoft.Resources/tags",
-		"properties": core.Doc{"tags": tags},
-	})
+	// Azure/azure-rest-api-specs#20267: a disk answers 202. The right to follow that is not known, so none has it.
+	poll := fmt.Sprintf("%s/subscriptions/%s/providers/Microsoft.Compute/locations/%s/operationResults/%s?api-version=%s",
+		c.origin, Subscription, Location, diskTagsOperation, r.Query.Get("api-version"))
+	return core.Reply{Status: http.StatusAccepted, Header: http.Header{"Location": {poll}}}
 }
 
 // diskTagsAfter applies a request of the tags API. Names are compared without case.

@@ -68,6 +68,9 @@ func IsPoll(path string) bool {
 }
 
 func (c *Cloud) poll(r *core.Request) core.Reply {
+	if path.Base(r.Path) == diskTagsOperation {
+		return Refusal(http.StatusForbidden, "AuthorizationFailed", "The client may not read this operation.")
+	}
 	op, ok := c.operations[path.Base(r.Path)]
 	if !ok {
 		return Refusal(http.StatusNotFound, "NotFound", "The operation was not found.")

@@ -39,6 +39,11 @@ func (c *Cloud) reimage(r call) core.Reply {
 		return Refusal(http.StatusBadRequest, "BadRequest",
 			"The customData must match the one given when the VM was created.")
 	}
+	// The reference asks for osProfile, and no reimage of such a machine without one is on record.
+	keysOnly := vm.Get("properties.osProfile.linuxConfiguration.disablePasswordAuthentication") == true
+	if vm.Has("properties.osProfile") && !keysOnly && r.Body.Str("osProfile.adminPassword") == "" {
+		return *invalid("InvalidParameter", "Required parameter 'adminPassword' is missing (null).")
+	}
 	m.reimaging++
 	entry := len(c.machines.reimages)
 	c.machines.reimages = append(c.machines.reimages, Reimage{

@@ -19,6 +19,7 @@ resource "inorder_azure_vm_rollout" "masters" {
   health_rule_id      = "${local.providers}Microsoft.Network/loadBalancers/masters/loadBalancingRules/zookeeper"
   revision            = %q
   healthy_for         = "200ms"
+  delete_old_os_disks = true
 }
 `, azure.ID(""), revision)
 	}
@@ -28,6 +29,7 @@ resource "inorder_azure_vm_rollout" "masters" {
 	s.say("master-2 stops answering its probe. Rebuilding any other master first would lose the quorum.")
 	s.apply(config("2"))
 	s.say("The tag writes keep the progress in Azure, so that an interrupted rollout wipes no machine twice.")
+	s.say("last_change named each disk to be wiped, and the old disks, which went once every master had passed.")
 	var order string
 	for _, r := range s.sim.Azure.Reimages() {
 		order += fmt.Sprintf("%s, while %d of 3 were serving\n", r.VM, r.Serving)
