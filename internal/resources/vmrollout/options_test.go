@@ -174,7 +174,7 @@ func TestReadsOfAHundredMembers(t *testing.T) {
 	}
 	g := newGroup(t, names...)
 	g.sim.Azure.SetPageSize(50)
-	f	if err := g.Converge(t.Context(), configAt("2", names...)); err != nil {
+	if err := g.Converge(t.Context(), configAt("2", names...)); err != nil {
 		t.Fatal(err)
 	}
 	g.rebuilt(strings.Join(names, "=2 ")+"=2", 99)

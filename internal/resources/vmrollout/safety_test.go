@@ -38,7 +38,7 @@ func runCases(t *testing.T, cases map[string]func(group)) {
 // of each stage: the reads that open the apply, and each member's rebuild from its first write on.
 func TestKilledAtEachRequest(t *testing.T) {
 	t.Parallel()
-	const lanes, shortestRebuild = 8, 40
+	const lanes, shortestRebuild = 8, 30
 	var wg sync.WaitGroup
 	for lane := range lanes {
 		wg.Go(func() {
