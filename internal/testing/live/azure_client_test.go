@@ -148,6 +148,9 @@ func (a *azureClient) send(ctx context.Context, r request) (operation, error) {
 		var result doc
 		err := runtime.UnmarshalAsJSON(resp, &result)
 		return func(context.Context) (doc, error) { return result, nil }, err
+	case strings.HasSuffix(r.target, "/tags/default"):
+		// The provider does not follow this operation either: it reads the tags back.
+		return func(context.Context) (doc, error) { return nil, nil }, resp.Body.Close()
 	}
 	poller, err := runtime.NewPoller[doc](resp, a.arm.Pipeline(), nil)
 	return func(ctx context.Context) (doc, error) {
