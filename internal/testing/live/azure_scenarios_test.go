@@ -136,7 +136,8 @@ resource "inorder_azure_vm_rollout" "test" {
 	}
 	oldDisks, newDisks := disks(), []string(nil)
 	s.play(t, scenario{
-		address: address, parent: "health_rule_id", parentID: b.rule(firstPort), notImported: "^(healthy_for|settle_time)$",
+		address: address, parent: "health_rule_id", parentID: b.rule(firstPort),
+		notImported: `^(healthy_for|settle_time|last_change\..*)$`,
 		create: stage{
 			config:  config("1", userData(firstPort)),
 			applied: func() { equal(t, "the OS disks after create", disks(), oldDisks) },
