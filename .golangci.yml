@@ -77,6 +77,9 @@ linters:
         gkeclusterversion:
           files: ["**/internal/resources/**", "!**/internal/resources/gkeclusterversion/**", "!$test"]
           deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion, desc: no resource imports another }]
+        gkepoolmigration:
+          files: ["**/internal/resources/**", "!**/internal/resources/gkepoolmigration/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/gkepoolmigration, desc: no resource imports another }]
         lbbindings:
           files: ["**/internal/resources/**", "!**/internal/resources/lbbindings/**", "!$test"]
           deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings, desc: no resource imports another }]

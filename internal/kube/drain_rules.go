@@ -79,7 +79,8 @@ type readDaemonSets struct {
 
 func (r readDaemonSets) Get(_ context.Context, name string, _ metav1.GetOptions) (*appsv1.DaemonSet, error) {
 	wanted := r.namespace + "/" + name
-	if !slices.ContainsFunc(r.workloads, func(w health.Workload) bool { return w.Kind == "DaemonSet" && w.Name == wanted }) {
+	isIt := func(w health.Workload) bool { return w.Kind == "DaemonSet" && w.Name == wanted }
+	if !slices.ContainsFunc(r.workloads, isIt) {
 		return nil, apierrors.NewNotFound(appsv1.Resource("daemonsets"), name)
 	}
 	return &appsv1.DaemonSet{}, nil

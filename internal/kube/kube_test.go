@@ -86,7 +86,8 @@ func TestAgainstARealControlPlane(t *testing.T) {
 	if err != nil || !strings.Contains(strings.Join(patient.Problems(cluster), ";"), "shop/web has 0 of 3 pods") {
 		t.Errorf("after the upgrade: %v, %v", patient.Problems(cluster), err)
 	}
-	if err := client.AwaitHealthy(ctx, health.Check{Timeout: 200 * time.Millisecond}); !errors.Is(err, kube.ErrUnhealthy) {
+	err = client.AwaitHealthy(ctx, health.Check{Timeout: 200 * time.Millisecond})
+	if !errors.Is(err, kube.ErrUnhealthy) {
 		t.Errorf("the check of a broken cluster ended with %v", err)
 	}
 	if err := client.AwaitHealthy(ctx, health.Check{Timeout: patient.Timeout, Ignore: []string{"*/web"}}); err != nil {

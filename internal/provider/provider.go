@@ -20,6 +20,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/google"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/gkepoolmigration"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/lbbindings"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/networkcleanup"
@@ -118,6 +119,7 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 		lbbindings.New,
 		vmrollout.New,
 		gkeclusterversion.New,
+		gkepoolmigration.New,
 		urlmaproutes.New,
 		networkcleanup.New,
 	}

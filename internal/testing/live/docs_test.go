@@ -27,5 +27,5 @@ func TestThePageListsEveryCheck(t *testing.T) {
 		parts += "|" + p.name
 	}
 	equal(t, "the checks on the page", find("`(?:"+parts[1:]+")/(\\w+)`", page),
-		find(`t\.Run\("(\w+)"`, "azure_assumptions_test.go", "google_assumptions_test.go"))
+		find(`t\.Run\("(\w+)"`, "pool_size_test.go", "azure_assumptions_test.go", "google_assumptions_test.go"))
 }

@@ -35,6 +35,7 @@ var (
 	assumptions = []part{
 		{"nsg", assumeNSG}, {"nic", assumeNIC}, {"vm", assumeVM},
 		{"gke", assumeGKE},
+		{"pool_size", assumePoolSize},
 		{"autopilot", assumeAutopilot},
 		{"url_map", assumeURLMap},
 		{"network", assumeNetwork},

@@ -24,6 +24,8 @@ type benchCase struct {
 	// operations is how long the cloud's operations take during the change, if not the default.
 	operations time.Duration
 	entrants   []entrant
+	// watch, if set, starts just before the change. Its outcome is added to the name of the row.
+	watch func(*cloudsim.Sim) (outcome func() string, err error)
 	// reached checks that the change has been made in the cloud.
 	reached func(*cloudsim.Sim) error
 }
@@ -36,6 +38,7 @@ type entrant struct {
 }
 
 type cost struct {
+	outcome                                     string
 	applies, writes, requests, polls, planLines int
 	wall, cpu                                   time.Duration
 	peakBytes                                   float64
@@ -62,6 +65,13 @@ func (c benchCase) measure(e entrant, tools sandbox.Tools, parent string) (cost,
 			return spent, fmt.Errorf("setting up: %w", err)
 		}
 	}
+	outcome := func() string { return "" }
+	if c.watch != nil {
+		outcome, err = c.watch(sim)
+		if err != nil {
+			return spent, err
+		}
+	}
 	if c.operations != 0 {
 		sim.Azure.SetDuration("", c.operations)
 		sim.Google.SetDuration("", c.operations)
@@ -78,6 +88,7 @@ func (c benchCase) measure(e entrant, tools sandbox.Tools, parent string) (cost,
 	if err != nil {
 		return spent, err
 	}
+	spent.outcome = outcome()
 	for _, r := range sim.Requests(func(cloudsim.Request) bool { return true }) {
 		switch r.Kind {
 		case cloudsim.Poll:
@@ -145,6 +156,9 @@ func (c cost) figures() []float64 {
 }
 
 func (c cost) row(name string, first cost) string {
+	if c.outcome != "" {
+		name += ": " + c.outcome
+	}
 	cells, base := []string{name}, first.figures()
 	for i, figure := range c.figures() {
 		cell := fmt.Sprintf([]string{"%.0f", "%.0f", "%.0f", "%.0f", "%.0f", "%.2f", "%.2f", "%.0f"}[i], figure)

@@ -23,6 +23,7 @@ var scenes = []scene{
 	{"nsg", "An NSG rule inserted among others, in one write", nsgScene},
 	{"rename", "A rename refused, then applied with no write", renameScene},
 	{"gke", "A GKE version that reaches every node pool", gkeScene},
+	{"pool", "A node pool replaced within a disruption budget", poolScene},
 	{"traffic", "A plan that says which traffic changes", trafficScene},
 	{"lb", "NAT rules released before they are claimed", lbScene},
 	{"vm", "Every master rebuilt, one at a time", vmScene},

@@ -1,0 +1,73 @@
+package gkepoolmigration_test
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
+)
+
+func besideGoogle(account string, createFirst bool) string {
+	return sandbox.Google + fmt.Sprintf(`
+resource "google_container_node_pool" "web" {
+  name_prefix        = "web-"
+  cluster            = %q
+  initial_node_count = 1
+  autoscaling {
+    min_node_count = 1
+    max_node_count = 5
+  }
+  node_config {
+    service_account = "%s@demo.iam.gserviceaccount.com"
+  }
+  lifecycle {
+    create_before_destroy = %t
+    ignore_changes        = [initial_node_count]
+  }
+}
+
+resource "inorder_gke_pool_migration" "web" {
+  node_pool_id = google_container_node_pool.web.id
+}`, clusterID, account, createFirst)
+}
+
+func TestBesideTheGoogleProvider(t *testing.T) {
+	t.Parallel()
+	acctest.NeedPeers(t)
+	tf := acctest.New(t)
+	bed := newCluster(t, tf.Sim)
+	onlyPool := func() string {
+		t.Helper()
+		pools := tf.Sim.Google.GKEPools(clusterID)
+		if len(pools) != 1 {
+			t.Fatalf("the cluster has %d pools", len(pools))
+		}
+		return pools[0].Str("name")
+	}
+	tf.Config(besideGoogle("first", true)).Apply().Shows("This apply does not protect the node pool")
+	tf.Sim.Google.Do("POST", "/v1/"+id(onlyPool())+":setSize", core.Doc{"nodeCount": 3}).Must()
+	bed.Deploy(webServers)
+
+	tf.Config(besideGoogle("second", true)).Apply().Shows("may be drained", "1 added, 1 changed, 1 destroyed")
+	tf.Check(runsOn(onlyPool()))
+	if nodes := bed.Nodes(""); len(nodes) != 3 {
+		t.Fatalf("the successor has the nodes %v", nodes)
+	}
+	tf.PlanEmpty()
+
+	// A move fails half done, and the pool is changed again.
+	remove := tf.Sim.Intercept(ourEviction.Skip(1), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "no"))
+	tf.Config(besideGoogle("third", true)).ApplyFails().Shows("The old pool is kept")
+	remove()
+	tf.Config(besideGoogle("fourth", true)).Apply().Shows("1 to change, 2 to destroy")
+	tf.Check(runsOn(onlyPool()))
+
+	tf.Config(besideGoogle("fifth", false)).Apply().Shows("create_before_destroy is missing")
+	if lowest := bed.LowestReady(web); lowest != 0 {
+		t.Errorf("without create_before_destroy, the ready pods fell only to %d", lowest)
+	}
+}

@@ -1,0 +1,78 @@
+// Package plan decides how the pods of one node pool move to another.
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/inorder/terraform-provider-inorder/internal/kube/health"
+)
+
+// Move is one migration, between pools of one cluster.
+type Move struct {
+	// Origin is the pool in state, and Target the one in the configuration. They are the same when
+	// an unfinished move is reverted.
+	Origin, Target string
+	// Leaving are the pools to drain: Origin, and the targets of moves that did not finish.
+	Leaving        []string
+	MaxParallel    int
+	EvictUnmanaged bool
+	// Check is nil without health_check.
+	Check *health.Check
+}
+
+// Leaving returns, sorted, the pools that a move to target leaves behind.
+func Leaving(origin string, unfinished []string, target string) []string {
+	pools := slices.Compact(slices.Sorted(slices.Values(append([]string{origin}, unfinished...))))
+	return slices.DeleteFunc(pools, func(pool string) bool { return pool == target })
+}
+
+// Problems has a line for whatever forbids the next drain. Without a health check, that is only a
+// workload which has left a node and is not available.
+//
+// What is broken on the leaving nodes is no problem, or pods could never be moved off a bad pool.
+func (m Move) Problems(c health.Cluster) []string {
+	moved, broken := map[string]bool{}, map[string]int{}
+	for _, node := range c.NodesOf(m.Leaving...) {
+		pods := c.PodsToEvict(node)
+		for _, workload := range workloadsMarked(node) {
+			moved[workload] = moved[workload] || len(pods) == 0
+		}
+	}
+	leaving := map[string]bool{}
+	for _, node := range c.NodesOf(m.Leaving...) {
+		leaving[node.Name] = true
+	}
+	for _, pod := range c.Pods {
+		if leaving[pod.Node] && !pod.Ready && !pod.Terminating {
+			broken[pod.Workload]++
+		}
+	}
+	var judged health.Cluster
+	for _, w := range c.Workloads {
+		excused := broken[w.ID()] > 0 && w.Available+broken[w.ID()] >= w.Desired
+		if !excused && (m.Check != nil || moved[w.ID()]) {
+			judged.Workloads = append(judged.Workloads, w)
+		}
+	}
+	if m.Check != nil {
+		judged.Nodes = slices.DeleteFunc(slices.Clone(c.Nodes), func(n health.Node) bool { return leaving[n.Name] })
+	}
+	return cmp.Or(m.Check, &health.Check{}).Problems(judged)
+}
+
+// NextNodes returns the nodes to drain now, or none when all are empty. Those with a pod that is
+// not ready go first, since its budget allows nothing else until it has moved.
+func (m Move) NextNodes(c health.Cluster) []health.Node {
+	var troubled, sound []health.Node
+	for _, node := range c.NodesOf(m.Leaving...) {
+		switch pods := c.PodsToEvict(node); {
+		case slices.ContainsFunc(pods, func(pod health.Pod) bool { return !pod.Ready || pod.Terminating }):
+			troubled = append(troubled, node)
+		case len(pods) > 0:
+			sound = append(sound, node)
+		}
+	}
+	nodes := slices.Concat(troubled, sound)
+	return nodes[:min(len(nodes), m.MaxParallel)]
+}
