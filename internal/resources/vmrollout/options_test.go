@@ -84,7 +84,8 @@ func TestHealthURLs(t *testing.T) {
 		},
 		"a reading that names no member is no reading": func(g group) {
 			plan := g.plan(with(configAt("2"), "max_unavailable", 3))
-			g.sim.Intercept(cloudsim.Ours(cloudsim.Poll), 1, func(cloudsim.Request, func() core.Reply) core.Reply {
+			// The first reading is that of the plan which Terraform repeats during apply.
+			g.sim.Intercept(cloudsim.Ours(cloudsim.Poll).Skip(1), 1, func(cloudsim.Request, func() core.Reply) core.Reply {
 				g.sim.Intercept(healthReading, 1, cloudsim.Before(func() {
 					if len(g.sim.Writes()) > 0 {
 						g.t.Error("a wave was prepared on an empty reading")
