@@ -7,7 +7,9 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/kube/health"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/healthcheck"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 )
 
@@ -17,16 +19,22 @@ type model struct {
 	id     cloudid.Google
 	// record is what a state knows about the cluster.
 	record plan.Record
+	// snapshot is the rest of what its refresh saw.
+	snapshot snapshot
+	// check is nil without health_check.
+	check *health.Check
 }
 
 // Decode leaves out whatever is null or not known yet. The kit reports a faulty cluster_id.
-func (clusterVersion) Decode(values kit.Value, _ kit.Private) (model, finding.List) {
+func (clusterVersion) Decode(values kit.Value, private kit.Private) (model, finding.List) {
+	check, faults := healthcheck.Decode(values)
 	settings := plan.Settings{
 		PoolVersions: map[string]string{},
 		SkipPools:    values.Get("skip_pools").Texts(),
 		MaxParallel:  cmp.Or(values.Get("max_parallel").Int(), defaultParallel),
 		Soak:         values.Get("soak").Text(),
 		EveryMinor:   values.Get("every_minor").Bool(),
+		Gated:        check != nil,
 	}
 	if version := values.Get("version"); version.IsSet() {
 		settings.Version = new(version.Text())
@@ -41,7 +49,9 @@ func (clusterVersion) Decode(values kit.Value, _ kit.Private) (model, finding.Li
 	}
 	desired, found := settings.Desired()
 	id, _ := cloudid.ParseGoogle(values.Get("cluster_id").Text(), cloudid.Clusters)
-	return model{Desired: desired, values: values, id: id, record: recordIn(values)}, found
+	seen, _ := snapshotNote.Get(private)
+	return model{Desired: desired, values: values, id: id, record: recordIn(values), snapshot: seen, check: check},
+		append(found, faults...)
 }
 
 func parseClusterID(text string) (key, label string, err error) {

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
@@ -17,7 +19,19 @@ import (
 // New returns the resource.
 func New() resource.Resource { return kit.New[model](spec, clusterVersion{}) }
 
+// NewList returns the list resource.
+func NewList() list.ListResource { return kit.NewList[model](spec, clusterVersion{}, kit.GoogleFilter) }
+
 type clusterVersion struct{}
+
+func (clusterVersion) List(ctx context.Context, call *kit.Call, project, location string) ([]string, error) {
+	ids, missing, err := cloud.ListClusters(ctx, call.Google, strings.ToLower(project), strings.ToLower(location))
+	if len(missing) > 0 {
+		return nil, fmt.Errorf("GKE could not list the clusters in %s. Try again, or search one location at a time",
+			finding.Names(missing))
+	}
+	return ids, err
+}
 
 // Entries finds none. An upgrade cannot be taken back, so there is never anything to remove.
 func (clusterVersion) Entries(string, model) []kit.Entry { return nil }
@@ -27,11 +41,13 @@ func (clusterVersion) ReviewRemoval(context.Context, *kit.Call, kit.Removal[mode
 func (clusterVersion) Remove(context.Context, *kit.Call, kit.Removal[model]) error { return nil }
 
 func (clusterVersion) Read(ctx context.Context, call *kit.Call, existing model) (kit.Value, error) {
-	cluster, earlier, err := read(ctx, call, kit.Change[model]{Existing: &existing, Desired: existing})
+	seen, err := read(ctx, call, kit.Change[model]{Existing: &existing, Desired: existing})
 	if err != nil {
 		return kit.Value{}, err
 	}
-	record := cluster.Assess(earlier).Record()
+	call.Report(labelled(seen.Last.Unread, existing.id.Label())...)
+	record := seen.assessed().Record()
+	snapshotNote.Set(call.Private, snapshotOf(seen.Reader, record))
 	state := withRecord(existing.values, record)
 	if state.Get("version").IsNull() {
 		// An import takes the highest minor that is already met, so it upgrades nothing.
@@ -40,16 +56,41 @@ func (clusterVersion) Read(ctx context.Context, call *kit.Call, existing model) 
 	return state, nil
 }
 
-// read returns the desired cluster, and what state knows of it: nothing, if it has been re-created.
-func read(ctx context.Context, call *kit.Call, change kit.Change[model]) (cloud.Cluster, plan.Record, error) {
-	cluster, err := cloud.ReadCluster(ctx, call.Google, change.Desired.id)
+// reading is the desired cluster, and what state knows of it: nothing, if it has been re-created.
+type reading struct {
+	*cloud.Reader
+	earlier plan.Record
+	desired plan.Desired
+	// afresh says that no state describes this cluster.
+	afresh bool
+}
+
+func (r reading) assessed() plan.Cluster { return r.Last.Assess(r.earlier) }
+
+func read(ctx context.Context, call *kit.Call, change kit.Change[model]) (reading, error) {
+	seen := reading{
+		Reader: &cloud.Reader{Client: call.Google, Check: change.Desired.check}, desired: change.Desired.Desired,
+	}
+	if change.Prior != nil {
+		seen.Templates = change.Prior.snapshot.Templates
+	}
+	cluster, err := seen.Read(ctx, change.Desired.id)
 	if err != nil {
-		return cluster, plan.Record{}, err
+		return seen, err
 	}
 	if existing := change.On(call, cluster.Serial).Existing; existing != nil {
-		return cluster, existing.record, nil
+		seen.earlier, seen.desired.Policy.Sizes = existing.record, existing.snapshot.Sizes
+	} else {
+		seen.afresh, seen.desired.Policy.Sizes = true, snapshotOf(seen.Reader, plan.Record{}).Sizes
 	}
-	return cluster, plan.Record{}, nil
+	return seen, nil
+}
+
+// verifies reports whether the apply owes a health check even if every floor is met: a floor has
+// risen, and the apply that raised it may have failed only its last check.
+func verifies(change kit.Change[model]) bool {
+	existing := change.Existing
+	return change.Desired.Gated && (existing == nil || change.Desired.Exceeds(existing.Desired, existing.record))
 }
 
 func (clusterVersion) Import(_ context.Context, _ *kit.Call, request kit.Import) (kit.Value, error) {
@@ -61,7 +102,7 @@ func (clusterVersion) Import(_ context.Context, _ *kit.Call, request kit.Import)
 // by GKE while the apply runs.
 func (clusterVersion) Plan(_ *kit.Call, change kit.Change[model]) kit.Value {
 	existing := change.Existing
-	if existing != nil && change.Planned.Equal(existing.values) && existing.record.Meets(change.Desired.Desired) {
+	if existing != nil && existing.record.Meets(change.Desired.Desired) && !verifies(change) {
 		return change.Planned
 	}
 	return change.Planned.With(kit.Fields{
@@ -70,19 +111,40 @@ func (clusterVersion) Plan(_ *kit.Call, change kit.Change[model]) kit.Value {
 }
 
 // Apply keeps the prior arguments when it fails, beside the versions that it last observed. A failed
-// create leaves no state, and the next apply goes by GKE's operations alone.
+// create leaves no state, and the next apply goes by the nodes and GKE's operations alone.
 func (clusterVersion) Apply(ctx context.Context, call *kit.Call, change kit.Change[model]) (kit.Value, error) {
 	if found := checkSoak(change); found != nil {
 		return kit.Value{}, found
 	}
-	cluster, earlier, err := read(ctx, call, change)
+	seen, err := read(ctx, call, change)
 	if err != nil {
 		return kit.Value{}, err
 	}
-	upgrade, err := cloud.Upgrade(ctx, call.Google, cluster, plan.NewUpgrade(change.Desired.Desired, earlier))
+	idle := change.Planned.Get("control_plane_version").IsSet()
+	if idle && !seen.afresh {
+		// The plan said that nothing changes. Whatever has fallen behind since shows in the next one.
+		return applyIdle(change, seen)
+	}
+	upgrade := plan.NewUpgrade(seen.desired, seen.earlier)
+	if verifies(change) {
+		upgrade = upgrade.Verifying()
+	}
+	upgrade, err = cloud.Upgrade(ctx, seen.Reader, upgrade)
+	if err == nil || change.Existing != nil {
+		snapshotNote.Set(call.Private, snapshotOf(seen.Reader, upgrade.Record))
+	}
+	refusals, refused := errors.AsType[finding.List](err)
 	switch {
+	case err == nil && idle:
+		// Terraform holds a re-created cluster to the planned outputs. The next refresh corrects them.
+		return change.Planned, nil
 	case err == nil:
 		return withRecord(change.Planned, upgrade.Record), nil
+	case refused:
+		upgrade.Refusals, err = refusals, nil
+		if upgrade.Attempted() {
+			err = fmt.Errorf("%w.%s", plan.ErrStopped, upgrade.Account())
+		}
 	case errors.Is(err, plan.ErrStopped) && !upgrade.Attempted():
 		err = nil
 	default:
@@ -93,6 +155,13 @@ func (clusterVersion) Apply(ctx context.Context, call *kit.Call, change kit.Chan
 		return kit.Value{}, err
 	}
 	return withRecord(change.Prior.values, upgrade.Record), err
+}
+
+func applyIdle(change kit.Change[model], seen reading) (kit.Value, error) {
+	if found := seen.desired.UnknownPools(seen.assessed().Record()); found != nil && !seen.Last.Autopilot {
+		return kit.Value{}, labelled(found, change.Label)
+	}
+	return change.Planned, nil
 }
 
 // labelled adds the cluster to the titles of the planner's findings.

@@ -194,6 +194,11 @@ func TestPromises(t *testing.T) {
 		Unsafe: func(sim *cloudsim.Sim) { otherParty(sim.Google.Do).pool("api", 31).Must() },
 		Drift:  func(sim *cloudsim.Sim) { otherParty(sim.Google.Do).pool("api", 31).Must() },
 		Vanish: deleteCluster,
+		Lines: []string{
+			"upgrade: control plane to 1.33", "wipe: pool web to 1.33, in wave 1", "wipe: pool api to 1.33, in wave 2",
+			laterPoolsNote,
+		},
+		Audit: audit,
 
 		UnknownParent: fmt.Sprintf("cluster_id = \"%s${local.later}\"\n", clusterID) +
 			"version = \"1.32\"\nwaves = [[\"web\"]]",
@@ -228,8 +233,10 @@ func TestThreeMinorsInOneApply(t *testing.T) {
 	tf.Apply("saved")
 	wantWrites(t, tf.Sim, "main:31 main:32 a:32 b:32 c:32 d:32 e:32 main:33 a:33 b:33 c:33 d:33 e:33")
 	tf.Check(allAt(33))
-	for _, line := range []string{"Upgrading control plane to 1.31.5-gke.500", "Upgrading pool e to 1.33.5-gke.500",
-		"3 of 3 nodes done"} {
+	for _, line := range []string{
+		"step 1 of 7: control plane to 1.31.5-gke.500, started", "step 3 of 7: pool a, 3 of 3 nodes",
+		"step 7 of 7: pool e to 1.33.5-gke.500, done",
+	} {
 		if !strings.Contains(tf.Read("provider.log"), line) {
 			t.Errorf("the INFO log lacks %q", line)
 		}
@@ -246,7 +253,7 @@ func TestThreeMinorsInOneApply(t *testing.T) {
 	tf.Sim.ForgetRequests()
 	tf.PlanEmpty()
 	rival.addPool("late", 32).Must()
-	tf.Apply().Shows("1. pool late to 1.33.5-gke.500")
+	tf.Apply().Shows("wipe: pool late to 1.33, in wave 1")
 	tf.Destroy()
 	wantWrites(t, tf.Sim, "late:33")
 	wantNodes(t, tf.Sim, map[string]int{"a": 34, "b": 33, "c": 33, "d": 33, "e": 33, "late": 33})
@@ -295,7 +302,7 @@ func TestFailedPoolShowsInTheNextPlan(t *testing.T) {
 			}
 
 			tf.Sim.ForgetRequests()
-			tf.Apply().Shows("1. pool b (unfinished) to 1.33.5-gke.500")
+			tf.Apply().Shows("pool b (unfinished) to 1.33")
 			wantWrites(t, tf.Sim, "b:33")
 			tf.Check(allAt(33))
 			tf.PlanEmpty()
@@ -312,7 +319,7 @@ func TestKilledApplyIsJoined(t *testing.T) {
 	tf.Config(hcl(`version = "1.33"`)).ApplyInterrupted(acctest.Kill, cloudsim.Ours(cloudsim.Write).To("/b$"))
 
 	tf.Sim.Intercept(cloudsim.Ours(cloudsim.Poll), 1, cloudsim.After(release))
-	tf.Apply().Shows("1. pool b (unfinished) to 1.33.5-gke.500")
+	tf.Apply().Shows("wipe: pool b (unfinished) to 1.33, in wave 1")
 	wantWrites(t, tf.Sim, "main:33 a:33 b:33")
 	tf.Check(allAt(33))
 	tf.PlanEmpty()
@@ -326,13 +333,13 @@ resource "inorder_gke_cluster_version" "a" {
   cluster_id    = "main"
   version       = "latest"
   pool_versions = { old = 1.30, both = "1.32" }
-  skip_pools    = ["both"]
+  skip_pools    = ["both", "nap-["]
   waves         = [["web"], ["web"]]
   max_parallel  = 0
   soak          = 10
 }`).PlanFails().Shows("LOCATION/clusters/NAME", "plans could not be repeated", `put the version in quotes, as "1.30"`,
 		"Pool both is both skipped and given a version", "Pool web is in two waves", "between 1 and 100",
-		"is not a length of time")
+		"is not a length of time", "Invalid glob in skip_pools")
 
 	var config strings.Builder
 	for name, arguments := range map[string]string{

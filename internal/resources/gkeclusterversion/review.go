@@ -3,6 +3,7 @@ package gkeclusterversion
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,9 +13,13 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 )
 
-// Review lists the steps of an upgrade, or refuses it. With nothing to change it makes no request.
+// Review refuses an upgrade, or warns of what last_change does not say. With nothing to change it makes no request.
 func (clusterVersion) Review(ctx context.Context, call *kit.Call, change kit.Change[model]) error {
 	desired, title := change.Desired.Desired, "Upgrade steps for "+change.Label
+	if existing := change.Existing; existing != nil && !desired.Version.IsZero() && !call.Applying() {
+		call.Report(labelled(desired.LeftUnfinished(existing.record), change.Label)...)
+		call.Report(labelled(desired.Lowered(existing.Desired, existing.record), change.Label)...)
+	}
 	switch {
 	case change.Parent == "":
 		return nil
@@ -29,11 +34,11 @@ func (clusterVersion) Review(ctx context.Context, call *kit.Call, change kit.Cha
 		call.Report(checkSoak(change)...)
 	}
 
-	cluster, earlier, err := read(ctx, call, change)
+	seen, err := read(ctx, call, change)
 	if err != nil {
 		return err
 	}
-	existing := cluster.Assess(earlier)
+	cluster, existing := seen.Last, seen.assessed()
 	var offer plan.Offer
 	if !existing.Record().Meets(desired) {
 		offer, err = cloud.ReadOffer(ctx, call.Google, cluster)
@@ -41,10 +46,20 @@ func (clusterVersion) Review(ctx context.Context, call *kit.Call, change kit.Cha
 	if err != nil {
 		return err
 	}
-	route, found := plan.Plan(existing, offer, desired)
+	route, found := plan.Plan(existing, offer, seen.desired)
+	found = append(found, route.Risks(existing, seen.desired, change.Timeout)...)
+	if seen.afresh {
+		found = slices.Concat(found, cluster.Unread, desired.LeftUnfinished(existing.Record()))
+	}
+	// During apply the gate does this, and waits for a control plane that is being upgraded.
+	if desired.Gated && (len(route) > 0 || verifies(change)) && !existing.Busy && !call.Applying() {
+		var health finding.List
+		health, err = seen.ReviewHealth(ctx, route.Pools())
+		found = append(found, health...)
+	}
 	found = labelled(found, change.Label)
-	if len(route) > 0 {
-		found.Addf(finding.Notice, nil, title, "%s", describeSteps(route, existing, change))
+	if _, known := change.Lines(); len(route) > 0 && (!known || seen.afresh) {
+		found.Addf(finding.Notice, nil, title, "%s", describeSteps(route, existing, seen.desired, change.Complete))
 	}
 	if active := cluster.Exclusions(time.Now()); len(route) > 0 && len(active) > 0 {
 		found.Addf(finding.Notice, nil, "A maintenance exclusion is active in "+change.Label,
@@ -52,7 +67,7 @@ func (clusterVersion) Review(ctx context.Context, call *kit.Call, change kit.Cha
 			strings.Join(active, "; "))
 	}
 	call.Report(found...)
-	return nil
+	return err
 }
 
 func checkSoak(change kit.Change[model]) (found finding.List) {
@@ -64,15 +79,15 @@ func checkSoak(change kit.Change[model]) (found finding.List) {
 	return found
 }
 
-func describeSteps(route plan.Route, existing plan.Cluster, change kit.Change[model]) string {
-	policy := change.Desired.Policy
+func describeSteps(route plan.Route, existing plan.Cluster, desired plan.Desired, complete bool) string {
+	policy := desired.Policy
 	text := fmt.Sprintf("The control plane is at %s. In order, with at most %d pools at once:\n",
 		existing.ControlPlane, policy.MaxParallel)
 	for i, line := range route.Describe(existing, policy) {
 		text += fmt.Sprintf("\n  %d. %s", i+1, line)
 	}
 	text += "\n\nUpgrading a pool recreates its nodes. A new minor on the control plane cannot be undone."
-	if !change.Complete {
+	if !complete {
 		text += " Some arguments are not known until apply, and may change these steps."
 	}
 	return text

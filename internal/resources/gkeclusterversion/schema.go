@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
+	"github.com/inorder/terraform-provider-inorder/internal/resources/healthcheck"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
 )
 
@@ -36,14 +37,16 @@ var spec = kit.Spec{
 const description = "Upgrades a GKE cluster in one apply: the control plane a minor at a time, and every node pool " +
 	"by name.\n\n" +
 	"A version is a floor. Whatever is at or past it is left alone, and nothing is ever downgraded. " +
-	"The plan lists the steps in a warning, and a pool whose upgrade failed shows in the next plan even though GKE " +
-	"displays its new version. " +
+	"`last_change` [lists the steps](../guides/reviewing-plans.md), and a pool whose upgrade failed shows in the " +
+	"next plan even though GKE displays its new version. " +
 	"Destroying this resource changes nothing in the cloud. " +
-	"The [GKE upgrades guide](../guides/gke-upgrades.md) covers recovery, and the google provider's attributes to " +
-	"leave unset.\n\n" +
+	"The [GKE upgrades guide](../guides/gke-upgrades.md) covers health checks, recovery, and the google provider's " +
+	"attributes to leave unset.\n\n" +
 	"It needs the permissions `container.clusters.get`, `container.clusters.list` (for the versions on offer), " +
 	"`container.clusters.update`, " +
-	"`container.operations.get` and `container.operations.list`. The role `roles/container.clusterAdmin` has them all."
+	"`container.operations.get` and `container.operations.list`. The role `roles/container.clusterAdmin` has them all. " +
+	"To see what the nodes run it also uses `compute.instanceGroupManagers.list` and `compute.instanceTemplates.get`, " +
+	"as in `roles/compute.viewer`, and warns if it lacks them. `health_check` needs `roles/container.viewer`."
 
 var attributes = map[string]schema.Attribute{
 	"version": schema.StringAttribute{
@@ -63,15 +66,16 @@ var attributes = map[string]schema.Attribute{
 	"skip_pools": schema.ListAttribute{
 		ElementType: types.StringType,
 		Optional:    true,
-		MarkdownDescription: "Pools that are never touched. An upgrade that would leave one more than two minors behind " +
-			"is refused.",
+		MarkdownDescription: "Pools that are never touched, by name or by a glob such as `nap-*`. An upgrade that " +
+			"would leave one more than two minors behind is refused.",
 	},
 	"waves": schema.ListAttribute{
 		ElementType: types.ListType{ElemType: types.StringType},
 		Optional:    true,
-		MarkdownDescription: "Groups of pools, each of which finishes before the next starts. Pools that are not named " +
-			"follow as the last wave. " +
-			"By default one pool goes alone and the rest follow: the first by name, or one whose upgrade is unfinished.",
+		MarkdownDescription: "Groups of pools, each of which finishes before the next starts. They take names " +
+			"and globs; a name outranks a glob. Pools that none matches follow as the last wave. " +
+			"By default one pool goes alone and the rest follow: one whose upgrade is unfinished, or else the smallest " +
+			"that has nodes.",
 	},
 	"max_parallel": schema.Int64Attribute{
 		Optional:   true,
@@ -82,9 +86,11 @@ var attributes = map[string]schema.Attribute{
 	},
 	"soak": schema.StringAttribute{
 		Optional: true,
-		MarkdownDescription: "A pause after each wave but the last, such as `\"10m\"`. It counts towards the timeout. " +
-			"Nothing is checked during the pause: it is time in which to interrupt the apply. Default none.",
+		MarkdownDescription: "A pause between waves and before the control plane's next minor, such as `\"10m\"`. " +
+			"It counts towards the timeout. The health check follows it. Default none.",
 	},
+	healthcheck.Name: healthcheck.Attribute("It runs before the first step, after each step of the control plane and " +
+		"after each wave. It also checks the disruption budgets, and the kubelets then decide what a pool runs."),
 	"every_minor": schema.BoolAttribute{
 		Optional: true,
 		MarkdownDescription: "Whether pools follow the control plane through each minor, as Google advises. " +
@@ -104,7 +110,7 @@ var attributes = map[string]schema.Attribute{
 	"unfinished_pools": schema.ListAttribute{
 		ElementType: types.StringType,
 		Computed:    true,
-		MarkdownDescription: "The pools whose upgrade is running or has failed, so that some nodes may be older than GKE " +
-			"displays.",
+		MarkdownDescription: "The pools whose upgrade is running or has stopped part-way, so that some nodes may be " +
+			"older than GKE displays.",
 	},
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
@@ -16,13 +17,16 @@ import (
 
 func TestSoak(t *testing.T) {
 	soak.Run(t, soak.Scenario{
-		Type: resourceType, Cloud: cloudsim.Google, Failures: []string{google.GKEStockout, google.GKEQuietFailure},
-		New:     newWorld,
-		Invalid: protocol.Config{"version": "latest"}, RedoesFailures: true, NoEntries: true,
+		Type: resourceType, Cloud: cloudsim.Google, New: newWorld,
+		Failures: []string{google.GKEStockout, google.GKEQuietFailure, google.GKEHalfDone},
+		Invalid:  protocol.Config{"version": "latest"}, RedoesFailures: true, NoEntries: true,
 	})
 }
 
-var _ soak.RecreatedWorld = (*world)(nil)
+var (
+	_ soak.RecreatedWorld = (*world)(nil)
+	_ soak.AuditedWorld   = (*world)(nil)
+)
 
 type world struct {
 	rng   *rand.Rand
@@ -54,6 +58,8 @@ func (w *world) UnknownParent(config protocol.Config) protocol.Config {
 	config["cluster_id"] = protocol.Later{Value: clusterID}
 	return config
 }
+
+func (w *world) Audit() acctest.Audit { return audit(w.sim) }
 
 // Recreate makes the cluster a minor older than the configuration asks.
 func (w *world) Recreate() {
@@ -126,9 +132,7 @@ func (w *world) Rival() {
 	case slices.Contains(w.skip, pool):
 	case dice == 3:
 		rival.pool(pool, controlPlane)
-	case w.sim.Google.Get(google.GKEPoolID(clusterID, pool)).
-		Str("version") == w.sim.Google.GKENodeVersions(clusterID)[pool]:
-		// A taint on a half-upgraded pool, with no state, is the blind spot that the guide names.
+	default:
 		rival.taint(pool)
 	}
 }

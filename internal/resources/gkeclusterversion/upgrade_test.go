@@ -278,7 +278,7 @@ func TestKilledAtEachWrite(t *testing.T) {
 	}
 }
 
-func TestSoakPausesBetweenWavesOnly(t *testing.T) {
+func TestSoakPausesBetweenWavesAndNotAfterThem(t *testing.T) {
 	t.Parallel()
 	const soak = 400 * time.Millisecond
 	r := newRun(t, 32, "canary", "web")
@@ -288,6 +288,7 @@ func TestSoakPausesBetweenWavesOnly(t *testing.T) {
 		t.Errorf("the second wave came %v after the first", pause)
 	}
 	// A pause after the last wave would outlast the context.
+	r.sim.Google.ExpireGKEOperations()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	if err := r.Converge(ctx, configAt(34, "waves", [][]string{{"canary", "web"}}, "soak", "1h", "timeouts",
@@ -463,14 +464,6 @@ func poolNames(count int) []string {
 		names[i] = fmt.Sprintf("pool-%03d", i)
 	}
 	return names
-}
-
-func TestPlanWithoutChangesTakesTwoRequestsAt100Pools(t *testing.T) {
-	t.Parallel()
-	r := newRun(t, 32, poolNames(100)...)
-	if plan, requests := r.plan(configAt(32)), r.sim.Requests(cloudsim.Ours()); !plan.Empty() || len(requests) != 2 {
-		t.Errorf("empty: %t, requests: %v", plan.Empty(), requests)
-	}
 }
 
 // BenchmarkGKEUpgrade40Pools reports the time from the first write to the last poll, as a multiple

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/url"
 	"slices"
 	"time"
 
@@ -19,6 +20,9 @@ import (
 // Cluster is one read of a GKE cluster and of its operations, not yet assessed.
 type Cluster struct {
 	plan.Cluster
+
+	// Unread says why the nodes' versions could not be read, if so.
+	Unread finding.List
 
 	id    cloudid.Google
 	reply *container.Cluster
@@ -54,25 +58,45 @@ func clusterFrom(reply *container.Cluster) (plan.Cluster, error) {
 	}
 	existing := plan.Cluster{
 		Serial: reply.Id, ControlPlane: controlPlane, Autopilot: reply.Autopilot != nil && reply.Autopilot.Enabled,
+		Trouble: trouble(reply.Status),
 	}
 	if !controlPlane.Is(emulated) {
 		existing.Emulated = emulated
 	}
 	for _, pool := range reply.NodePools {
 		pool = cmp.Or(pool, &container.NodePool{})
-		displayed, err := plan.Parse(pool.Version)
+		read, err := poolFrom(pool)
 		if err != nil {
 			return plan.Cluster{}, fmt.Errorf("pool %s: %w", pool.Name, err)
 		}
-		existing.Pools = append(existing.Pools, plan.Pool{Name: pool.Name, Displayed: displayed})
+		existing.Pools = append(existing.Pools, read)
 	}
 	slices.SortFunc(existing.Pools, func(a, b plan.Pool) int { return cmp.Compare(a.Name, b.Name) })
 	return existing, nil
 }
 
-func (c Cluster) poolEtag(name string) string {
+func (c Cluster) pool(name string) *container.NodePool {
 	i := slices.IndexFunc(c.reply.NodePools, func(pool *container.NodePool) bool { return pool.Name == name })
-	return c.reply.NodePools[i].Etag
+	return c.reply.NodePools[i]
+}
+
+// ListClusters returns the ids of a project's clusters in a location, or in all for "". GKE sends
+// them in one reply, and names the zones that did not answer.
+func ListClusters(ctx context.Context, c *google.Client, project, location string) (ids, missing []string, err error) {
+	parent := "projects/" + url.PathEscape(project) + "/locations/" + url.PathEscape(cmp.Or(location, "-"))
+	what := "the clusters of " + project
+	reply, err := google.Read(ctx, c, what, func(s *google.Services) (*container.ListClustersResponse, error) {
+		list := s.Container.Projects.Locations.Clusters.List(parent)
+		return list.Fields("clusters(name,location)", "missingZones").Context(ctx).Do()
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, cluster := range reply.Clusters {
+		ids = append(ids, "projects/"+project+"/locations/"+cluster.Location+"/clusters/"+cluster.Name)
+	}
+	slices.Sort(ids)
+	return ids, reply.MissingZones, nil
 }
 
 // Exclusions describes the maintenance exclusions that are in force at now.

@@ -16,13 +16,14 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan"
 )
 
-// Upgrade carries out an upgrade's steps, starting from a fresh read, and returns it as it ended.
-func Upgrade(ctx context.Context, client *google.Client, first Cluster, upgrade plan.Upgrade) (plan.Upgrade, error) {
-	ctx = tflog.SetField(ctx, "cluster", first.id.Label())
-	d := driver{client: client, cluster: first, pace: &backoff.ExponentialBackOff{
+// Upgrade carries out an upgrade's steps, starting from the reader's last read, which must be fresh.
+// It returns the upgrade as it ended.
+func Upgrade(ctx context.Context, reader *Reader, upgrade plan.Upgrade) (plan.Upgrade, error) {
+	ctx = tflog.SetField(ctx, "cluster", reader.Last.id.Label())
+	d := driver{Reader: reader, pace: &backoff.ExponentialBackOff{
 		InitialInterval: 100 * time.Millisecond, Multiplier: 2, RandomizationFactor: 0.5, MaxInterval: 20 * time.Second,
 	}}
-	var seen plan.Observation = plan.Reading{At: time.Now(), Cluster: first.Cluster}
+	var seen plan.Observation = plan.Reading{At: time.Now(), Cluster: reader.Last.Cluster}
 	var step plan.Step
 	var err error
 	for seen != nil && err == nil {
@@ -44,9 +45,8 @@ func Upgrade(ctx context.Context, client *google.Client, first Cluster, upgrade 
 }
 
 type driver struct {
-	client *google.Client
-	// cluster is the last read, whose etags the writes carry.
-	cluster Cluster
+	// Reader holds the last read, whose etags the writes carry.
+	*Reader
 	// pace spaces out the writes that GKE does not take.
 	pace backoff.BackOff
 	// underWay is set by the first write or wait. From then on an outage is waited out, not reported.
@@ -61,7 +61,9 @@ func (d *driver) do(ctx context.Context, step plan.Step) (plan.Observation, erro
 	case plan.Read:
 		return d.observe(ctx, func() (plan.Observation, error) { return d.read(ctx) })
 	case plan.ReadOffer:
-		return d.observe(ctx, func() (plan.Observation, error) { return ReadOffer(ctx, d.client, d.cluster) })
+		return d.observe(ctx, func() (plan.Observation, error) { return ReadOffer(ctx, d.Client, d.Last) })
+	case plan.Check:
+		return plan.Healthy{}, d.check(ctx, step)
 	case plan.Write:
 		d.underWay = true
 		return d.write(ctx, step)
@@ -86,16 +88,13 @@ func (d *driver) observe(ctx context.Context, look func() (plan.Observation, err
 
 func (d *driver) read(ctx context.Context) (plan.Reading, error) {
 	began := time.Now()
-	cluster, err := ReadCluster(ctx, d.client, d.cluster.id)
-	if err == nil {
-		d.cluster = cluster
-	}
+	cluster, err := d.Read(ctx, d.Last.id)
 	return plan.Reading{At: began, Cluster: cluster.Cluster}, err
 }
 
 func (d *driver) wait(ctx context.Context, wait plan.Wait) (plan.Observation, error) {
-	if wait.For != d.logged {
-		tflog.Info(ctx, "Waiting for "+wait.For)
+	if !wait.Ours && wait.For != d.logged {
+		tflog.Info(ctx, "waiting for "+wait.For)
 		d.logged = wait.For
 	}
 	delay, polls := await.Interval(time.Since(wait.Since)), len(wait.Operations) > 0
@@ -108,7 +107,7 @@ func (d *driver) wait(ctx context.Context, wait plan.Wait) (plan.Observation, er
 	if !polls {
 		return d.do(ctx, plan.Read{})
 	}
-	return d.observe(ctx, func() (plan.Observation, error) { return poll(ctx, d.client, d.cluster.id, wait.Operations) })
+	return d.observe(ctx, func() (plan.Observation, error) { return poll(ctx, d.Client, d.Last.id, wait.Operations) })
 }
 
 // GKE gives a busy cluster the same code as refusals that no waiting cures, and states its limit
@@ -124,13 +123,13 @@ func (d *driver) write(ctx context.Context, write plan.Write) (plan.Observation,
 	if err := ctx.Err(); err != nil {
 		return nil, &await.StoppedError{What: "GKE to accept " + write.String(), Cause: err}
 	}
-	op, err := google.Send(d.client, func(s *google.Services) (*container.Operation, error) {
-		clusters, id := s.Container.Projects.Locations.Clusters, d.cluster.id.String()
+	op, err := google.Send(d.Client, func(s *google.Services) (*container.Operation, error) {
+		clusters, id := s.Container.Projects.Locations.Clusters, d.Last.id.String()
 		if write.Pool == "" {
-			update := &container.ClusterUpdate{DesiredMasterVersion: write.To.String(), Etag: d.cluster.reply.Etag}
+			update := &container.ClusterUpdate{DesiredMasterVersion: write.To.String(), Etag: d.Last.reply.Etag}
 			return clusters.Update(id, &container.UpdateClusterRequest{Update: update}).Context(ctx).Do()
 		}
-		update := &container.UpdateNodePoolRequest{NodeVersion: write.To.String(), Etag: d.cluster.poolEtag(write.Pool)}
+		update := &container.UpdateNodePoolRequest{NodeVersion: write.To.String(), Etag: d.Last.pool(write.Pool).Etag}
 		return clusters.NodePools.Update(id+"/nodePools/"+write.Pool, update).Context(ctx).Do()
 	})
 	answer := plan.Answer{At: time.Now(), Write: write, Err: err}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"time"
 
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan/nodepools"
 )
@@ -15,6 +16,8 @@ type Cluster struct {
 	// parts of a two-step upgrade.
 	Emulated  Version
 	Autopilot bool
+	// Trouble is the cluster's status, if that is one of error.
+	Trouble string
 	// Busy is set while an operation on the cluster as a whole is running.
 	Busy bool
 	// Pools are sorted by name.
@@ -35,6 +38,19 @@ type Pool struct {
 	Upgrades []Outcome
 	// Created is set while GKE lists the pool's creation.
 	Created bool
+	// Oldest is the oldest version that a node was seen to run, if any was. It comes from the
+	// instance templates, unless FromKubelets is set.
+	Oldest       Version
+	FromKubelets bool
+	// Size is the number of nodes, or 0 if that is not known.
+	Size int
+	// BlueGreen is set while a blue-green upgrade to Displayed is running or paused.
+	BlueGreen bool
+	CgroupV1  bool
+	// Trouble is the pool's status, if that is one of error.
+	Trouble string
+	// Pause is how long the pool's upgrade strategy waits by itself, at most.
+	Pause time.Duration
 	Progress
 }
 
@@ -62,7 +78,7 @@ type Record struct {
 	Pools        map[string]Progress
 }
 
-// Assess returns the cluster with each pool's Progress worked out from its
+// Assess returns the cluster with each pool's Progress worked out from its nodes, its
 // operations and from an earlier record, which may be empty.
 func (c Cluster) Assess(earlier Record) Cluster {
 	c.Pools = slices.Clone(c.Pools)
@@ -73,12 +89,38 @@ func (c Cluster) Assess(earlier Record) Cluster {
 	return c
 }
 
+// assess lets the kubelets decide. Instance templates can only add to the doubt: nothing shows that
+// they tell of every old node.
 func (p Pool) assess(known Progress, recorded bool) Progress {
+	progress := p.byOperations(known, recorded)
+	switch {
+	case p.FromKubelets && p.hasOldNodes():
+		return Progress{Reached: p.Oldest, Unfinished: true}
+	case p.hasOldNodes():
+		return Progress{Reached: older(progress.Reached, p.Oldest), Unfinished: true}
+	case p.FromKubelets && !p.upgrading() && !p.BlueGreen:
+		return Progress{Reached: p.Displayed}
+	}
+	return progress
+}
+
+func (p Pool) hasOldNodes() bool { return !p.Oldest.IsZero() && !p.Oldest.Meets(p.Displayed) }
+
+// Saw returns the pool with one more version that a node runs.
+func (p Pool) Saw(v Version) Pool {
+	if p.Oldest.IsZero() || !v.Meets(p.Oldest) {
+		p.Oldest = v
+	}
+	return p
+}
+
+func (p Pool) byOperations(known Progress, recorded bool) Progress {
 	finished := Progress{Reached: p.Displayed}
 	unfinished := Progress{Reached: known.Reached, Unfinished: true}
 	switch {
 	case p.Displayed.Is(known.Reached) || p.asCreated():
 		return finished
+	case p.BlueGreen:
 	case len(p.Upgrades) == 0 && known.Unfinished:
 		// GKE forgets operations after 12 days; that finishes nothing.
 	case len(p.Upgrades) > 0 && p.Upgrades[len(p.Upgrades)-1] != Succeeded:

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ type Settings struct {
 	MaxParallel  int
 	Soak         string
 	EveryMinor   bool
+	Gated        bool
 }
 
 // Desired is the meaning of the settings.
@@ -29,9 +31,11 @@ type Desired struct {
 	Pins    map[string]Version
 	Skip    []string
 	Policy  nodepools.Policy
-	// Soak is the pause between waves.
+	// Soak is the pause between waves, and before the control plane's next minor.
 	Soak       time.Duration
 	EveryMinor bool
+	// Gated says that a health check comes before each step, and after the last.
+	Gated bool
 }
 
 // The arguments that findings point to.
@@ -51,6 +55,7 @@ func (s Settings) Desired() (Desired, finding.List) {
 		Policy:     nodepools.Policy{MaxParallel: s.MaxParallel},
 		Soak:       parseSoak(s.Soak, &found),
 		EveryMinor: s.EveryMinor,
+		Gated:      s.Gated,
 	}
 	if s.Version != nil {
 		desired.Version = parseFloor(*s.Version, atVersion, "Invalid version", &found)
@@ -60,7 +65,28 @@ func (s Settings) Desired() (Desired, finding.List) {
 	}
 	desired.readPins(s.PoolVersions, &found)
 	desired.readWaves(s.Waves, &found)
+	checkGlobs(desired.Skip, atSkipPools, &found)
+	checkGlobs(slices.Concat(desired.Policy.Waves...), atWaves, &found)
 	return desired, found
+}
+
+func checkGlobs(patterns []string, attribute finding.Path, found *finding.List) {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			found.Addf(finding.Invalid, attribute, "Invalid glob in "+attribute.String(),
+				`%.60q is neither a pool's name nor a glob such as "nap-*".`, pattern)
+		}
+	}
+}
+
+// Exceeds reports whether d asks more of the control plane, or of a pool in the record, than other does.
+func (d Desired) Exceeds(other Desired, existing Record) bool {
+	for pool := range existing.Pools {
+		if !d.skips(pool) && (other.skips(pool) || !other.floor(pool).Meets(d.floor(pool))) {
+			return true
+		}
+	}
+	return !other.Version.Meets(d.Version)
 }
 
 // poolName accepts any letter case, since GKE's names have only one.
@@ -138,12 +164,12 @@ func (d *Desired) readWaves(waves [][]string, found *finding.List) {
 	}
 }
 
-// UnknownPools reports each pool that the settings name and the record lacks.
+// UnknownPools reports each pool that the settings name and the record lacks. A glob may match none.
 func (d Desired) UnknownPools(existing Record) finding.List {
 	var found finding.List
 	check := func(attribute finding.Path, names []string) {
 		for _, name := range names {
-			if _, exists := existing.Pools[name]; !exists {
+			if _, exists := existing.Pools[name]; !exists && !nodepools.IsGlob(name) {
 				found.Addf(finding.Missing, attribute, "No pool named "+name,
 					"%s names %q, but the cluster's pools are: %s. Correct the name or, if this apply creates the pool, add the "+
 						"pool to depends_on.",
@@ -159,7 +185,9 @@ func (d Desired) UnknownPools(existing Record) finding.List {
 
 func listOrNone(names []string) string { return cmp.Or(strings.Join(names, ", "), "none") }
 
-func (d Desired) skips(pool string) bool { return slices.Contains(d.Skip, pool) }
+func (d Desired) skips(pool string) bool {
+	return slices.ContainsFunc(d.Skip, func(pattern string) bool { return nodepools.Matches(pattern, pool) })
+}
 
 func (d Desired) pins(pool string) bool { return !d.Pins[pool].IsZero() }
 

@@ -15,6 +15,9 @@ type journal struct {
 	attempts    []attempt
 	// limit is GKE's limit on concurrent operations, once it has stated one.
 	limit int
+	// step is the last that was begun, which is the number-th of total.
+	step          string
+	number, total int
 }
 
 // attempt is a write that GKE has taken or rejected, or a running upgrade that the apply has joined.
@@ -26,6 +29,8 @@ type attempt struct {
 	failure   string
 	// proves is set when the operation is known to carry the version, and not just a new taint.
 	proves bool
+	// answered is set when GKE's own reply named the operation.
+	answered bool
 }
 
 // Attempted reports whether the apply has written or joined anything.
@@ -39,9 +44,23 @@ func (j journal) follows(op Operation) bool {
 	return slices.ContainsFunc(j.attempts, func(a attempt) bool { return a.operation == op.Name })
 }
 
-func (u *Upgrade) follow(op Operation, write Write, proves bool, event string) {
-	u.attempts = append(u.attempts, attempt{Write: write, operation: op.Name, outcome: Running, proves: proves})
-	u.Events = append(u.Events, fmt.Sprintf("%s %s (%s)", event, write, op.Name))
+func (u *Upgrade) follow(op Operation, a attempt, how string) {
+	a.operation, a.outcome = op.Name, Running
+	u.attempts = append(u.attempts, a)
+	if u.number == 0 || u.step != u.ready.step {
+		policy := u.desired.Policy
+		if len(u.ready.wave) > 0 {
+			policy = u.ready.round.policy
+		}
+		u.total = u.number + len(u.route.legs(u.existing, policy, u.desired.Policy))
+		u.step, u.number = u.ready.step, u.number+1
+	}
+	u.tell("%s, %s (%s)", a.Write, how, op.Name)
+}
+
+// tell adds an event such as "step 3 of 7: pool web, 12 of 40 nodes".
+func (u *Upgrade) tell(format string, args ...any) {
+	u.Events = append(u.Events, fmt.Sprintf("step %d of %d: ", u.number, u.total)+fmt.Sprintf(format, args...))
 }
 
 func (u *Upgrade) takeAnswer(answer Answer) {
@@ -56,7 +75,7 @@ func (u *Upgrade) takeAnswer(answer Answer) {
 	case answer.Verdict == Accepted:
 		u.ready.writes = u.ready.writes[1:]
 		u.existing.Operations = append(slices.Clip(u.existing.Operations), answer.Operation)
-		u.follow(answer.Operation, write, true, "Upgrading")
+		u.follow(answer.Operation, attempt{Write: write, proves: true, answered: true}, "started")
 	case answer.Verdict == Rejected || repeated:
 		u.attempts = append(u.attempts, attempt{Write: write, outcome: Failed, failure: answer.Err.Error()})
 	default:
@@ -71,7 +90,11 @@ func (u *Upgrade) takePoll(seen Poll) {
 	u.existing.Operations = slices.Clone(u.existing.Operations)
 	for i, op := range u.existing.Operations {
 		if at := seen.Operations.Index(op.Name); at >= 0 {
-			u.existing.Operations[i] = seen.Operations[at]
+			now := seen.Operations[at]
+			if u.follows(now) && now.NodesTotal > 0 && (now.NodesDone != op.NodesDone || now.NodesTotal != op.NodesTotal) {
+				u.tell("pool %s, %d of %d nodes", now.Pool, now.NodesDone, now.NodesTotal)
+			}
+			u.existing.Operations[i] = now
 		}
 	}
 	u.settle(seen.At)
@@ -104,7 +127,7 @@ func (u *Upgrade) findLostWrite(now Cluster) {
 		displayed := slices.ContainsFunc(now.Pools, func(p Pool) bool {
 			return p.Name == write.Pool && p.Displayed.Is(write.To)
 		})
-		u.follow(now.Operations[i], write, displayed, "Found the operation of a lost reply:")
+		u.follow(now.Operations[i], attempt{Write: write, proves: displayed}, "found after a lost reply")
 		u.LastAnswer.Verdict, u.LastAnswer.Err = Accepted, nil
 	}
 }
@@ -114,7 +137,7 @@ func (u *Upgrade) join(moves []Move) {
 	for _, op := range u.existing.Operations.blocking() {
 		i := slices.IndexFunc(moves, func(move Move) bool { return move.Resume && move.Pool == op.Pool })
 		if i >= 0 && op.Type == upgradeNodes && !u.follows(op) {
-			u.follow(op, Write{Pool: op.Pool, To: moves[i].To}, false, "Joined a running upgrade:")
+			u.follow(op, attempt{Write: Write{Pool: op.Pool, To: moves[i].To}}, "running already")
 		}
 	}
 }
@@ -131,10 +154,10 @@ func (u *Upgrade) settle(now time.Time) (ended bool) {
 		op.Ended, ended = now, true
 		u.attempts[i].outcome, u.attempts[i].failure = op.Outcome, op.Failure
 		if op.Outcome == Failed {
-			u.Events = append(u.Events, "Failed: "+op.String()+": "+op.Failure)
+			u.tell("%s, failed: %s", a.Write, op.Failure)
 			continue
 		}
-		u.Events = append(u.Events, "Done: "+op.String())
+		u.tell("%s, done", a.Write)
 		switch {
 		case a.proves && a.Pool == "":
 			u.Record.ControlPlane = a.To

@@ -23,6 +23,7 @@ type Upgrade struct {
 	desired Desired
 	view
 	journal
+	gate
 }
 
 // view is the last Reading, and what follows from it.
@@ -48,6 +49,8 @@ func NewUpgrade(desired Desired, earlier Record) Upgrade {
 //   - A write comes from the route's first stage, and from a reading made after the end of every pause
 //     and of every operation that the upgrade has seen end.
 //   - A write whose reply was lost is sent again only if a reading shows no operation for it.
+//   - If the upgrade is gated, the first write of each step comes from a reading made after a health
+//     check, and so does the end.
 //   - After a failure or a refusal nothing is written, and what runs is followed to its end.
 func (u Upgrade) Next(seen Observation) (Upgrade, Step) {
 	u.Events, u.attempts, u.Record.Pools = nil, slices.Clone(u.attempts), maps.Clone(u.Record.Pools)
@@ -67,6 +70,10 @@ func (u Upgrade) Next(seen Observation) (Upgrade, Step) {
 		}
 	case Answer:
 		u.takeAnswer(seen)
+	case Healthy:
+		u.passed, u.checked = u.gateNow(), true
+		u.Events = append(u.Events, "the health check has passed")
+		return u, Read{}
 	}
 	return u, u.decide()
 }
@@ -87,6 +94,7 @@ func (u *Upgrade) takeReading(seen Reading) Step {
 		return Read{}
 	}
 	u.existing = u.existing.Assess(u.Record)
+	u.doubtSuccesses()
 	if u.offerFor != u.existing.ControlPlane.text && !u.existing.Record().Meets(u.desired) {
 		return ReadOffer{}
 	}
@@ -114,13 +122,19 @@ func (u Upgrade) stopping() bool { return len(u.Refusals) > 0 || u.has(Failed) }
 func (u Upgrade) decide() Step {
 	wait := u.Waiting()
 	hasRoom := u.limit == 0 || len(wait.Operations) < u.limit
+	mayWrite := !u.stopping() && len(u.ready.writes) > 0 && wait.Until.IsZero() && hasRoom
 	switch {
-	case !u.stopping() && len(u.ready.writes) > 0 && wait.Until.IsZero() && hasRoom:
+	case mayWrite && !u.mustCheck():
 		return u.ready.writes[0]
+	case mayWrite && len(wait.Operations) == 0:
+		// Nodes come and go during any upgrade, so the check waits for them all.
+		return Check{Wave: u.ready.wave, Route: u.route.Pools()}
 	case u.has(Running):
 		return wait
 	case u.stopping():
 		return End{ErrStopped}
+	case len(u.route) == 0 && u.mustCheck():
+		return Check{}
 	case len(u.route) == 0:
 		return End{}
 	}
@@ -129,7 +143,7 @@ func (u Upgrade) decide() Step {
 
 // Waiting returns all that stands in the upgrade's way.
 func (u Upgrade) Waiting() Wait {
-	wait := Wait{Operations: u.existing.Operations.blocking(), Since: u.lastWriteAt}
+	wait := Wait{Operations: u.existing.Operations.blocking(), Since: u.lastWriteAt, Ours: u.has(Running)}
 	var things []string
 	for _, op := range wait.Operations {
 		things = append(things, op.String())
@@ -144,7 +158,7 @@ func (u Upgrade) Waiting() Wait {
 	case u.readAt.Before(soakEnd):
 		wait.Until = soakEnd
 		things = append(things, fmt.Sprintf("the soak after %s to end at %s",
-			strings.Join(u.ready.after, ", "), soakEnd.UTC().Format(time.RFC3339)))
+			cmp.Or(strings.Join(u.ready.after, ", "), "the last upgrade"), soakEnd.UTC().Format(time.RFC3339)))
 	case u.readAt.Before(u.LastAnswer.RetryAt):
 		things, wait.Until = append(things, "GKE to accept "+u.ready.writes[0].String()), u.LastAnswer.RetryAt
 	}
@@ -152,12 +166,15 @@ func (u Upgrade) Waiting() Wait {
 	return wait
 }
 
-// soakEnd goes by the operations of the earlier waves, so a soak outlasts the apply that began it.
+// soakEnd goes by the operations of the earlier waves or, before the control plane's next minor, by
+// all upgrades. So a soak outlasts the apply that began it.
 func (u Upgrade) soakEnd() time.Time {
 	var end time.Time
+	nextMinor := len(u.route) > 0 && u.route[0].ControlPlane.minor > u.existing.ControlPlane.minor
 	for _, op := range u.existing.Operations {
-		counts := op.Type == upgradeNodes && op.Outcome == Succeeded && slices.Contains(u.ready.after, op.Pool)
-		if counts && u.desired.Soak > 0 && op.Ended.Add(u.desired.Soak).After(end) {
+		counts := op.Type == upgradeNodes && (nextMinor || slices.Contains(u.ready.after, op.Pool)) ||
+			op.Type == upgradeMaster && nextMinor
+		if counts && op.Outcome == Succeeded && u.desired.Soak > 0 && op.Ended.Add(u.desired.Soak).After(end) {
 			end = op.Ended.Add(u.desired.Soak)
 		}
 	}

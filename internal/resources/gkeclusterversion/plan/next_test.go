@@ -53,6 +53,8 @@ func stepText(step Step) string {
 			text += fmt.Sprint(" until ", step.Until.Minute())
 		}
 		return text
+	case Check:
+		return strings.TrimSpace("check " + strings.Join(step.Wave, " "))
 	case End:
 		return map[error]string{nil: "done", ErrStopped: "stopped"}[step.Err]
 	}
@@ -67,6 +69,8 @@ func TestNext(t *testing.T) {
 	oneWave := Settings{Waves: [][]string{{"a", "b"}}}
 	overLimit := refused("b", Busy, 1)
 	overLimit.Limit = 1
+	oldKubelet := reading(2, "33 a=33")
+	oldKubelet.Cluster.Pools[0].Oldest, oldKubelet.Cluster.Pools[0].FromKubelets = v(v32), true
 	replaced := reading(1, "32 a=32")
 	replaced.Cluster.Serial = "another"
 
@@ -103,6 +107,40 @@ func TestNext(t *testing.T) {
 			{testOffer, "wait until 10"},
 			{reading(9, "33 a=33 b=32", upgradeOf("a", Succeeded)), "wait until 10"},
 			{reading(10, "33 a=33 b=32", upgradeOf("a", Succeeded)), "pool b"},
+		}},
+		{"a soak comes before the control plane's next minor", Settings{Soak: "10m"}, []turn{
+			{reading(4, "32 a=32", upgradeOf("a", Succeeded)), "offer"},
+			{testOffer, "wait until 10"},
+			{reading(10, "32 a=32", upgradeOf("a", Succeeded)), "control plane"},
+		}},
+		{"a check comes before each step, and at the end", Settings{Gated: true, Waves: oneWave.Waves}, []turn{
+			{reading(0, "32 a=32 b=32"), "offer"},
+			{testOffer, "check"},
+			{Healthy{}, "read"},
+			{reading(1, "32 a=32 b=32"), "control plane"},
+			{accepted(""), "wait op-"},
+			{polled(2, upgradeOf("", Succeeded)), "read"},
+			{reading(2, "33 a=32 b=32"), "offer"},
+			{testOffer, "check a b"},
+			{Healthy{}, "read"},
+			{reading(3, "33 a=32 b=32"), "pool a"},
+			{accepted("a"), "pool b"},
+			{accepted("b"), "wait op-a op-b"},
+			{polled(4, upgradeOf("a", Succeeded), upgradeOf("b", Succeeded)), "read"},
+			{reading(4, "33 a=33 b=33"), "check"},
+			{Healthy{}, "read"},
+			{reading(5, "33 a=33 b=33"), "done"},
+		}},
+		{"an old kubelet counts against a success only after the check", Settings{Gated: true}, []turn{
+			{reading(0, "33 a=32"), "offer"},
+			{testOffer, "check a"},
+			{Healthy{}, "read"},
+			{reading(1, "33 a=32"), "pool a"},
+			{accepted("a"), "wait op-a"},
+			{polled(2, upgradeOf("a", Succeeded)), "read"},
+			{oldKubelet, "check a"},
+			{Healthy{}, "read"},
+			{oldKubelet, "stopped"},
 		}},
 		{"a lost reply is looked for", Settings{}, []turn{
 			{reading(0, "33 a=32"), "offer"},

@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/inorder/terraform-provider-inorder/internal/resources/gkeclusterversion/plan/nodepools"
 )
@@ -13,6 +12,10 @@ type ready struct {
 	writes []Write
 	// after names the pools of earlier waves.
 	after []string
+	// step tells the move of the control plane, or the wave, from the others of the upgrade.
+	step string
+	// wave names the pools that the step has still to move.
+	wave  []string
 	round round
 }
 
@@ -35,16 +38,20 @@ func (r Route) ready(existing Cluster, policy nodepools.Policy, last round) read
 	if len(stage.Pools) == 0 {
 		active := slices.ContainsFunc(existing.Pools, func(pool Pool) bool { return pool.Activity != nodepools.Idle })
 		if !active && !stage.ControlPlane.IsZero() {
-			now.writes = []Write{{To: stage.ControlPlane}}
+			now.writes, now.step = []Write{{To: stage.ControlPlane}}, stage.ControlPlane.text
 		}
 		return now
 	}
 
 	pools, moves := stage.fanOut(existing)
-	controlPlane := existing.ControlPlane.text + " " + existing.Emulated.text
+	controlPlane := fmt.Sprint(existing.ControlPlane, existing.Emulated, stage.BlueGreen)
 	if controlPlane != last.controlPlane || last.lostFirstPool(pools) {
 		now.round = round{controlPlane, policy.WithCanary(pools)}
 	}
+	for _, pool := range now.round.policy.Split(pools)[0] {
+		now.wave = append(now.wave, pool.Name)
+	}
+	now.step = fmt.Sprint(controlPlane, " wave ", now.round.policy.WaveOf(now.wave[0]))
 	var start []string
 	start, now.after = now.round.policy.Next(pools)
 	for _, name := range start {
@@ -82,55 +89,4 @@ func (s Stage) fanOut(existing Cluster) ([]nodepools.Pool, map[string]Move) {
 		pools[i] = nodepools.Pool{Name: pool.Name, Activity: pool.Activity, Pending: pending, Begun: pool.Unfinished}
 	}
 	return pools, moves
-}
-
-// Describe returns a line for each move of the control plane, each wave and each wait.
-func (r Route) Describe(existing Cluster, policy nodepools.Policy) []string {
-	var lines []string
-	for _, stage := range r {
-		switch {
-		case !stage.Emulated.IsZero():
-			lines = append(lines, "wait for "+stage.awaited())
-		case !stage.ControlPlane.IsZero():
-			lines = append(lines, "control plane to "+stage.ControlPlane.text)
-		default:
-			pools, moves := stage.fanOut(existing)
-			for _, wave := range policy.WithCanary(pools).Split(pools) {
-				lines = append(lines, describeWave(wave, moves))
-			}
-			existing.Pools = slices.Clone(existing.Pools)
-			for i, pool := range pools {
-				existing.Pools[i].Activity = nodepools.Idle
-				existing.Pools[i].Unfinished = pool.Begun && !pool.Pending
-			}
-		}
-	}
-	return lines
-}
-
-// awaited says what a waiting stage waits for.
-func (s Stage) awaited() string {
-	return fmt.Sprintf("GKE to complete a two-step upgrade (the control plane still emulates %s)", s.Emulated)
-}
-
-func describeWave(wave []nodepools.Pool, moves map[string]Move) string {
-	var targets []string
-	names := map[string][]string{}
-	for _, pool := range wave {
-		to, name := moves[pool.Name].To.text, pool.Name
-		if pool.Begun {
-			name += " (unfinished)"
-		}
-		if names[to] == nil {
-			targets = append(targets, to)
-		}
-		names[to] = append(names[to], name)
-	}
-	for i, to := range targets {
-		targets[i] = strings.Join(names[to], ", ") + " to " + to
-	}
-	if len(wave) == 1 {
-		return "pool " + targets[0]
-	}
-	return "pools " + strings.Join(targets, "; ")
 }

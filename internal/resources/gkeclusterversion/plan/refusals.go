@@ -67,15 +67,43 @@ func (r *router) checkHeldPools(path []Version) {
 
 func (p Pool) upgrading() bool { return slices.Contains(p.Upgrades, Running) }
 
+// firstMinorWithoutCgroupV1 is refused to a pool that still uses cgroup v1.
+// https://cloud.google.com/kubernetes-engine/docs/how-to/migrate-cgroupv2
+const firstMinorWithoutCgroupV1 = 35
+
+// checkMove refuses what GKE would refuse only when the pool's turn has come.
+func (r *router) checkMove(pool Pool, to Version) {
+	attribute := r.desired.attribute(pool.Name)
+	if pool.CgroupV1 && to.minor >= firstMinorWithoutCgroupV1 {
+		r.found.Addf(finding.Conflict, attribute, "Pool "+pool.Name+" uses cgroup v1",
+			"GKE refuses %s and later to a pool on cgroup v1. Move pool %q to cgroup v2 first, which recreates its nodes, "+
+				"or hold it at %s in pool_versions.",
+			minorName(firstMinorWithoutCgroupV1), pool.Name, minorName(firstMinorWithoutCgroupV1-1))
+	}
+	switch {
+	case to.minorOnly(), !r.offer.hasNodesOf(to.minor):
+		r.found.Addf(finding.Conflict, attribute, "Version "+to.Minor()+" is not offered for nodes",
+			"GKE lists no %s for node pools. Choose a later minor.", to.Minor())
+	case to.text != r.ControlPlane.text:
+		r.checkListed(to, slices.Concat(r.offer.ControlPlane, r.offer.Nodes), attribute)
+	}
+}
+
+// hasNodesOf allows for a channel whose newest minor the list of node versions does not have yet.
+func (o Offer) hasNodesOf(minor int) bool {
+	ofMinor := func(v Version) bool { return v.minor == minor }
+	if slices.ContainsFunc(o.Nodes, func(v Version) bool { return v.minor >= minor }) {
+		return slices.ContainsFunc(o.Nodes, ofMinor)
+	}
+	return len(o.Nodes) == 0 || slices.ContainsFunc(o.ControlPlane, ofMinor)
+}
+
 // checkListed judges a version that is about to join the route. GKE takes some
 // patches that it does not list, so one is worth a try while a rejection would
 // leave the cluster as it was.
 func (r *router) checkListed(v Version, listed []Version, attribute finding.Path) {
 	switch {
 	case slices.ContainsFunc(listed, func(w Version) bool { return w.text == v.text }):
-	case v.minorOnly():
-		r.found.Addf(finding.Conflict, attribute, "Version "+v.text+" is not offered for nodes",
-			"GKE lists no %s for node pools. Choose a later minor.", v)
 	case slices.ContainsFunc(r.route, func(stage Stage) bool { return stage.Emulated.IsZero() }):
 		r.found.Addf(finding.Conflict, attribute, "Version "+v.text+" is not listed",
 			"GKE does not list %s for this cluster, and steps that cannot be undone would come before it. Ask for %q or a "+
@@ -124,17 +152,13 @@ func (r Route) Reversals(existing Cluster, earlier Record) finding.List {
 		found.Addf(finding.Conflict, atVersion, "The control plane has gone back",
 			"The control plane was at %s and is now at %s. %s", earlier.ControlPlane, existing.ControlPlane, advice)
 	}
+	moving := r.Pools()
 	for _, pool := range existing.Pools {
-		if was := earlier.Pools[pool.Name].Reached; !pool.Displayed.Meets(was) && !pool.asCreated() && r.moves(pool.Name) {
+		was := earlier.Pools[pool.Name].Reached
+		if !pool.Displayed.Meets(was) && !pool.asCreated() && slices.Contains(moving, pool.Name) {
 			found.Addf(finding.Conflict, atVersion, "Pool "+pool.Name+" has gone back",
 				"Pool %q was at %s and is now at %s. %s", pool.Name, was, pool.Displayed, advice)
 		}
 	}
 	return found
-}
-
-func (r Route) moves(pool string) bool {
-	return slices.ContainsFunc(r, func(stage Stage) bool {
-		return slices.ContainsFunc(stage.Pools, func(move Move) bool { return move.Pool == pool })
-	})
 }

@@ -16,6 +16,8 @@ type Stage struct {
 	ControlPlane Version
 	Pools        []Move
 	Emulated     Version
+	// BlueGreen marks a round that only finishes blue-green upgrades.
+	BlueGreen bool
 }
 
 // Move takes one pool to a version.
@@ -42,22 +44,35 @@ type Route []Stage
 // and then as far as it can. From 1.30 to 1.33 that is once at 1.32 and once at
 // the end.
 func Plan(existing Cluster, offer Offer, desired Desired) (Route, finding.List) {
-	r := router{Cluster: existing, offer: offer, desired: desired, listed: map[lookup]Version{}}
-	r.Pools = slices.Clone(existing.Pools)
+	r := newRouter(existing, offer, desired)
 	r.checkNames()
 	path := r.controlPlanePath()
 	r.checkHeldPools(path)
+	if len(conflicts(r.found)) == 0 {
+		r.follow(path)
+		r.checkArrival()
+	}
 	if len(conflicts(r.found)) > 0 {
 		return nil, r.found
 	}
+	return r.route, r.found
+}
 
+func newRouter(existing Cluster, offer Offer, desired Desired) *router {
+	existing.Pools = slices.Clone(existing.Pools)
+	return &router{Cluster: existing, offer: offer, desired: desired, listed: map[lookup]Version{}}
+}
+
+// follow adds the stages that take the control plane along a path, and the pools with it.
+func (r *router) follow(path []Version) {
+	r.finishBlueGreen()
 	if !r.Emulated.IsZero() {
 		r.round(func(pool Pool) bool { return r.short(pool) && pool.Reached.minor < r.ControlPlane.minor-MaxSkew })
 	}
 	for _, next := range path {
 		r.round(func(pool Pool) bool { return r.mustPrecede(pool, next) })
 		r.awaitEndOfEmulation()
-		r.checkListed(next, offer.ControlPlane, atVersion)
+		r.checkListed(next, r.offer.ControlPlane, atVersion)
 		r.route = append(r.route, Stage{ControlPlane: next})
 		r.ControlPlane = next
 	}
@@ -68,12 +83,20 @@ func Plan(existing Cluster, offer Offer, desired Desired) (Route, finding.List) 
 		r.awaitEndOfEmulation()
 	}
 	r.round(r.short)
-	r.checkArrival()
+}
 
-	if len(conflicts(r.found)) > 0 {
-		return nil, r.found
+// finishBlueGreen comes first, because such an upgrade resumes only at its own target.
+func (r *router) finishBlueGreen() {
+	var moves []Move
+	for i, pool := range r.Pools {
+		if pool.BlueGreen && r.short(pool) {
+			moves = append(moves, Move{Pool: pool.Name, To: pool.Displayed, Resume: true})
+			r.Pools[i].Progress = Progress{Reached: pool.Displayed}
+		}
 	}
-	return r.route, r.found
+	if len(moves) > 0 {
+		r.route = append(r.route, Stage{Pools: moves, BlueGreen: true})
+	}
 }
 
 // router holds the cluster as the steps so far would leave it.
@@ -150,8 +173,8 @@ func (r *router) round(chosen func(Pool) bool) {
 		if resume && !pool.Unfinished {
 			continue
 		}
-		if !resume && to.text != r.ControlPlane.text {
-			r.checkListed(to, slices.Concat(r.offer.ControlPlane, r.offer.Nodes), r.desired.attribute(pool.Name))
+		if !resume {
+			r.checkMove(pool, to)
 		}
 		moves = append(moves, Move{Pool: pool.Name, To: to, Resume: resume})
 		r.Pools[i].Displayed, r.Pools[i].Progress = to, Progress{Reached: to}

@@ -22,7 +22,7 @@ func versions(text string) []Version {
 var testOffer = Offer{
 	ControlPlane: versions(`1.35.0-gke.1+preview 1.34.1-gke.1 1.33.11-gke.1 1.33.5-gke.500 1.33.5-gke.90
 		1.32.9-gke.1 1.32.4-gke.1 1.31.9-gke.1 1.30.9-gke.1 1.28.9-gke.1`),
-	Nodes: versions("1.33.12-gke.1 1.33.2-gke.1 1.32.12-gke.1 1.29.9-gke.1"),
+	Nodes: versions("1.33.12-gke.1 1.33.2-gke.1 1.32.12-gke.1 1.31.1-gke.1 1.30.1-gke.1 1.29.9-gke.1"),
 }
 
 // cluster reads "1.32.9-gke.1 a=1.30.9-gke.1 b=1.30.9-gke.1>1.32.9-gke.1": the control

@@ -8,7 +8,7 @@ import (
 // An upgrade is a dialogue. Upgrade.Next returns a Step, the caller carries it out, and what came of
 // it is the Observation for the next call. Another kind of look at the cluster is another such pair.
 
-// Step is a Read, ReadOffer, Write, Wait or End.
+// Step is a Read, ReadOffer, Check, Write, Wait or End.
 type Step interface{ step() }
 
 // Read asks for a Reading.
@@ -16,6 +16,12 @@ type Read struct{}
 
 // ReadOffer asks for the Offer.
 type ReadOffer struct{}
+
+// Check asks for the health check, and for Healthy once that has passed. If it fails, the upgrade ends.
+type Check struct {
+	// Wave names the pools that are about to move, and Route all that are still to move.
+	Wave, Route []string
+}
 
 // Write sends a version to a pool or, when Pool is empty, to the control plane. It asks for an Answer,
 // and must be conditional on the last Reading.
@@ -34,6 +40,8 @@ type Wait struct {
 	Since time.Time
 	// Until is the end of a pause, or zero.
 	Until time.Time
+	// Ours says that the wait is for the upgrade's own work, whose progress the Events tell.
+	Ours bool
 }
 
 // End is the last step. Err is nil if every floor is met, and otherwise ErrStopped.
@@ -44,6 +52,7 @@ var ErrStopped = errors.New("the upgrade stopped, and started nothing new from t
 
 func (Read) step()      {}
 func (ReadOffer) step() {}
+func (Check) step()     {}
 func (Write) step()     {}
 func (Wait) step()      {}
 func (End) step()       {}
@@ -55,7 +64,7 @@ func (w Write) String() string {
 	return "pool " + w.Pool + " to " + w.To.text
 }
 
-// Observation is a Reading, Offer, Poll or Answer.
+// Observation is a Reading, Offer, Poll, Answer or Healthy.
 type Observation interface{ observation() }
 
 // Reading is the cluster and its operations, not yet assessed, as read At a time or after it.
@@ -69,6 +78,9 @@ type Poll struct {
 	At         time.Time
 	Operations Operations
 }
+
+// Healthy says that a Check has passed.
+type Healthy struct{}
 
 // Answer is what came of a Write.
 type Answer struct {
@@ -86,6 +98,7 @@ type Answer struct {
 func (Reading) observation() {}
 func (Offer) observation()   {}
 func (Poll) observation()    {}
+func (Healthy) observation() {}
 func (Answer) observation()  {}
 
 // Verdict sorts the answers to a write.

@@ -96,6 +96,13 @@ func newer(a, b Version) Version {
 	return b
 }
 
+func older(a, b Version) Version {
+	if b.Meets(a) {
+		return a
+	}
+	return b
+}
+
 // Offer holds the versions that GKE lists for a cluster.
 type Offer struct {
 	// ControlPlane is the list of the cluster's release channel, if it has one.

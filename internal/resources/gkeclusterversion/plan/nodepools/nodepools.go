@@ -7,15 +7,43 @@ package nodepools
 
 import (
 	"cmp"
+	"math"
+	"path"
 	"slices"
+	"strings"
 )
 
 // Policy says how a round fans out.
 type Policy struct {
-	// Waves run in order. Pools that no wave names form one more wave.
+	// Waves run in order, and hold names and globs. Pools that none matches form one more wave.
 	Waves [][]string
 	// MaxParallel limits the pools that upgrade at once, whoever started them.
 	MaxParallel int
+	// Sizes holds the number of nodes in each pool, where that is known.
+	Sizes map[string]int
+}
+
+// IsGlob reports whether a pattern may stand for any number of pools.
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }
+
+// Matches reports whether a name or glob stands for the pool.
+func Matches(pattern, pool string) bool {
+	matched, _ := path.Match(pattern, pool)
+	return matched
+}
+
+// WaveOf returns the index of the wave that names the pool, or else of the first with a glob for it.
+func (p Policy) WaveOf(pool string) int {
+	first := len(p.Waves)
+	for i, wave := range p.Waves {
+		if slices.Contains(wave, pool) {
+			return i
+		}
+		if slices.ContainsFunc(wave, func(pattern string) bool { return IsGlob(pattern) && Matches(pattern, pool) }) {
+			first = min(first, i)
+		}
+	}
+	return first
 }
 
 // Activity is what is running on a pool.
@@ -40,14 +68,16 @@ type Pool struct {
 
 // WithCanary returns the policy for one round. Without waves, one pool forms a
 // first wave alone: one that is already part-way if there is any, so that a
-// failed upgrade succeeds before it spreads, and otherwise the first by name.
+// failed upgrade succeeds before it spreads, and otherwise the smallest that has
+// nodes, since an empty pool proves nothing.
 func (p Policy) WithCanary(pools []Pool) Policy {
 	pending := slices.DeleteFunc(slices.Clone(pools), func(pool Pool) bool { return !pool.Pending })
 	if len(p.Waves) > 0 || len(pending) == 0 {
 		return p
 	}
+	size := func(pool Pool) int { return cmp.Or(p.Sizes[pool.Name], math.MaxInt) }
 	canary := slices.MinFunc(pending, func(a, b Pool) int {
-		return cmp.Or(cmp.Compare(canaryRank(a), canaryRank(b)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(canaryRank(a), canaryRank(b)), cmp.Compare(size(a), size(b)), cmp.Compare(a.Name, b.Name))
 	})
 	p.Waves = [][]string{{canary.Name}}
 	return p
@@ -68,22 +98,12 @@ func canaryRank(pool Pool) int {
 
 // Split returns the pending pools by wave, in order, without empty waves.
 func (p Policy) Split(pools []Pool) [][]Pool {
-	waveOf := map[string]int{}
-	for i, wave := range p.Waves {
-		for _, name := range wave {
-			waveOf[name] = i
-		}
-	}
 	waves := make([][]Pool, len(p.Waves)+1)
 	for _, pool := range pools {
-		if !pool.Pending {
-			continue
+		if pool.Pending {
+			i := p.WaveOf(pool.Name)
+			waves[i] = append(waves[i], pool)
 		}
-		i, named := waveOf[pool.Name]
-		if !named {
-			i = len(p.Waves)
-		}
-		waves[i] = append(waves[i], pool)
 	}
 	return slices.DeleteFunc(waves, func(wave []Pool) bool { return len(wave) == 0 })
 }
@@ -110,11 +130,11 @@ func (p Policy) Next(pools []Pool) (start, after []string) {
 			start = append(start, pool.Name)
 		}
 	}
-	for _, wave := range p.Waves {
-		if slices.Contains(wave, waves[0][0].Name) {
-			break
+	current := p.WaveOf(waves[0][0].Name)
+	for _, pool := range pools {
+		if p.WaveOf(pool.Name) < current {
+			after = append(after, pool.Name)
 		}
-		after = append(after, wave...)
 	}
 	return start, after
 }

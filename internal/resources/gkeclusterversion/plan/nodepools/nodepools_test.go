@@ -36,11 +36,14 @@ func TestNext(t *testing.T) {
 		{"a running wave holds the next", waves, "api canary:upgrading rest web", "", ""},
 		{"a busy pool holds its wave", waves, "api canary:busy rest web", "", ""},
 		{"the second wave", waves, "api canary:done rest web", "api web", "canary"},
-		{"a wave whose pools are gone is passed over", waves, "api rest", "api", "canary"},
-		{"unnamed pools go last, up to the limit", waves, "api:done x y z", "x y", "canary web api"},
-		{"a freed slot is refilled", waves, "x:done y:upgrading z zz", "z", "canary web api"},
-		{"another party's upgrade takes a slot", waves, "x:done,upgrading y z", "y", "canary web api"},
-		{"a busy pool takes no slot", waves, "x:busy y z", "y z", "canary web api"},
+		{"a wave whose pools are gone is passed over", waves, "api rest", "api", ""},
+		{"unnamed pools go last, up to the limit", waves, "api:done x y z", "x y", "api"},
+		{"a freed slot is refilled", waves, "x:done y:upgrading z zz", "z", ""},
+		{"another party's upgrade takes a slot", waves, "x:done,upgrading y z", "y", ""},
+		{"a busy pool takes no slot", waves, "x:busy y z", "y z", ""},
+		{"a glob gathers its pools", [][]string{{"nap-*"}}, "a nap-1 nap-2", "nap-1 nap-2", ""},
+		{"a name outranks a glob", [][]string{{"nap-*"}, {"nap-2"}}, "a nap-1:done nap-2", "nap-2", "nap-1"},
+		{"the lone pool is the smallest that has nodes", nil, "empty large small", "small", ""},
 		{"nothing is pending", waves, "x:done", "", ""},
 		{"without waves one pool goes alone", nil, "a:done b c d", "b", ""},
 		{"the lone pool is one that can start", nil, "a:busy b c", "b", ""},
@@ -50,7 +53,8 @@ func TestNext(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			all := pools(tt.pools)
-			start, after := nodepools.Policy{Waves: tt.waves, MaxParallel: 2}.WithCanary(all).Next(all)
+			sizes := map[string]int{"empty": 0, "large": 9, "small": 2}
+			start, after := nodepools.Policy{Waves: tt.waves, MaxParallel: 2, Sizes: sizes}.WithCanary(all).Next(all)
 			if got := strings.Join(start, " "); got != tt.start {
 				t.Errorf("starts %q, want %q", got, tt.start)
 			}

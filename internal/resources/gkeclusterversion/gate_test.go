@@ -1,0 +1,162 @@
+package gkeclusterversion_test
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/kubebed"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
+)
+
+// A check that is to pass has time to spare. One that is to fail can have no other end.
+var (
+	patient = protocol.Config{"healthy_for": "0s", "timeout": "5m"}
+	hasty   = protocol.Config{"healthy_for": "0s", "timeout": "2s"}
+)
+
+func gated(minor int, check protocol.Config, arguments ...any) protocol.Config {
+	return configAt(minor, append(arguments, "health_check", check, "timeouts", nil)...)
+}
+
+func onPool(pool string) map[string]string { return map[string]string{kubebed.PoolLabel: pool} }
+
+func breakAt(minor int) func(string, kubebed.Node) bool {
+	return func(workload string, on kubebed.Node) bool {
+		return workload == "shop/cart" && on.Version == google.GKEVersion(minor)
+	}
+}
+
+// applyUntilUnhealthy applies until the check that names the cart fails, and checks the writes so far.
+// On a loaded machine an earlier check may time out first, and then the next apply goes on.
+func (r run) applyUntilUnhealthy(config protocol.Config, writes string) {
+	r.t.Helper()
+	for range 30 {
+		r.applyFails(config)
+		if strings.Contains(r.Diagnostics.String(), "Last problem: Deployment shop/cart has 0 of 2") {
+			wantWrites(r.t, r.sim, writes)
+			return
+		}
+	}
+	r.t.Fatalf("no check named the workload: %s", r.Diagnostics)
+}
+
+func TestCanaryThatBreaksAWorkloadStopsEveryApplyUntilMended(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, 32, "canary", "web")
+	bed := kubebed.New(t, r.sim, clusterID)
+	bed.Deploy(kubebed.Workload{Name: "shop/cart", Replicas: 2, NodeSelector: onPool("canary")})
+	bed.Break(breakAt(33))
+	r.wantLines(gated(33, hasty),
+		"wait: health check", "upgrade: control plane to 1.33",
+		"wait: health check", "wipe: pool canary to 1.33, in wave 1",
+		"wait: health check", "wipe: pool web to 1.33, in wave 2",
+		"wait: health check", laterPoolsNote)
+
+	r.applyUntilUnhealthy(gated(33, hasty), "main:33 canary:33")
+	r.says("Not started: - pool web")
+	r.applyUntilUnhealthy(gated(33, hasty), "main:33 canary:33")
+	r.says("Warning: The health check would not pass now")
+
+	bed.Break(nil)
+	r.apply(gated(33, patient))
+	r.wantAt(33)
+}
+
+func TestLastWaveThatBreaksAWorkloadFailsTheNextApplyToo(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, 32, "web")
+	r.do.controlPlane(33, false).Must()
+	bed := kubebed.New(t, r.sim, clusterID)
+	bed.Deploy(kubebed.Workload{Name: "shop/cart", Replicas: 2})
+	bed.Break(breakAt(33))
+	r.applyUntilUnhealthy(gated(33, hasty), "web:33")
+	r.wantLines(gated(33, hasty), "wait: health check")
+	r.applyUntilUnhealthy(gated(33, hasty), "web:33")
+	r.apply(gated(33, protocol.Config{"healthy_for": "0s", "timeout": "5m", "ignore_workloads": []string{"shop/*"}}))
+}
+
+func TestBudgetThatNeverAllowsAnEvictionIsRefused(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, 32, "db", "web")
+	bed := kubebed.New(t, r.sim, clusterID)
+	bed.Deploy(kubebed.Workload{Name: "shop/db", Replicas: 1, NodeSelector: onPool("db")})
+	const refusal = "Error: A disruption budget can never allow an eviction"
+	saved := r.plan(gated(33, patient))
+	bed.AddBudget("shop/strict", "shop/db", 1)
+	if err := r.Apply(t.Context(), saved); err == nil {
+		t.Fatal("the saved plan was applied")
+	}
+	r.says(refusal)
+	if _, err := r.Plan(t.Context(), gated(33, patient)); err == nil {
+		t.Fatal("the plan passed")
+	}
+	r.says(refusal, "budget shop/strict requires 1 of 1 pods")
+	wantWrites(t, r.sim, "")
+
+	r.apply(gated(33, patient, "skip_pools", []string{"db"}))
+	wantWrites(t, r.sim, "main:33 web:33")
+}
+
+func TestSpentBudgetIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, 32, "web")
+	r.do.controlPlane(33, false).Must()
+	bed := kubebed.New(t, r.sim, clusterID)
+	bed.Deploy(kubebed.Workload{Name: "shop/cart", Replicas: 2, MinAvailable: 1})
+	bed.Break(breakAt(32))
+	const looks = 4
+	r.sim.Intercept(cloudsim.Ours().Kubernetes().To("/poddisruptionbudgets").Skip(looks), 1, cloudsim.After(func() {
+		if writes := r.sim.Writes(); len(writes) > 0 {
+			t.Errorf("sent while the budget was spent: %v", writes)
+		}
+		bed.Break(nil)
+	}))
+	r.apply(gated(33, protocol.Config{"healthy_for": "0s", "timeout": "5m", "ignore_workloads": []string{"*/cart"}}))
+	if made := len(r.sim.Requests(cloudsim.Ours().Kubernetes().To("/poddisruptionbudgets"))); made <= looks {
+		t.Errorf("the budgets were read only %d times", made)
+	}
+	r.wantAt(33)
+}
+
+func TestForbiddenClusterIsNeverAPass(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, 32, "web")
+	kubebed.New(t, r.sim, clusterID)
+	r.apply(gated(32, patient))
+	saved := r.plan(gated(33, patient))
+	r.sim.Intercept(cloudsim.Ours().Kubernetes(), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "forbidden"))
+	if err := r.Apply(t.Context(), saved); err == nil {
+		t.Fatal("the saved plan was applied")
+	}
+	r.says("HTTP 403")
+	r.applyFails(gated(33, patient), "Error: Could not check", "Warning: The kubelets' versions cannot be read")
+	if err := r.Converge(t.Context(), nil); err != nil {
+		t.Fatal(err)
+	}
+	wantWrites(t, r.sim, "")
+}
+
+func TestKubeletsDecideWhatAPoolRuns(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, 32, "behind", "done")
+	kubebed.New(t, r.sim, clusterID)
+	r.apply(gated(32, patient))
+	r.do.controlPlane(33, false).Must()
+	r.stopHalfWay("behind", 33, google.GKEHalfDone)
+	r.do.pool("done", 33).Must()
+	// By its operations alone, a failed change after the upgrade would put this pool in doubt.
+	r.sim.Google.FailNext("/done$", google.GKEStockout)
+	r.begin.taint("done").Must()
+	r.sim.Settle()
+	r.sim.ForgetRequests()
+	if got := r.plan(gated(32, patient)).Planned().Strings("unfinished_pools"); !slices.Equal(got, []string{"behind"}) {
+		t.Errorf("the unfinished pools are %q", got)
+	}
+	if lists := r.sim.Requests(ourGroupLists); len(lists) > 0 {
+		t.Errorf("Compute was asked too: %v", lists)
+	}
+}
