@@ -127,6 +127,7 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 
 func (p *inorder) ListResources(context.Context) []func() list.ListResource {
 	return []func() list.ListResource{
+		gkeclusterversion.NewList,
 		nsgruleset.NewList,
 		lbbindings.NewList,
 	}

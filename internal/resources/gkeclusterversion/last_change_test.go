@@ -2,6 +2,8 @@ package gkeclusterversion_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -147,22 +149,16 @@ func TestQueryImportsEveryCluster(t *testing.T) {
 	tf.Sim.Google.AddGKECluster(google.GKECluster{Name: "edge", Location: "us-central1-a", Version: google.GKEVersion(31)})
 	tf.Sim.Google.SetPageSize(1)
 	query := func(arguments string) {
-		tf.Config("").Write("all.tfquery.hcl", fmt.Sprintf(
-			"list %q \"all\" {\nprovider = inorder\nconfig {\nproject = \"demo\"\n%s\n}\n}\n", resourceType, arguments))
-	}
-	run := func(args ...string) string {
-		output, err := tf.Command("query", args...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v\n%s", err, output)
+		text := fmt.Sprintf("list %q \"all\" {\nprovider = inorder\nconfig {\nproject = \"demo\"\n%s\n}\n}\n",
+			resourceType, arguments)
+		if err := os.WriteFile(filepath.Join(tf.Config("").Dir, "all.tfquery.hcl"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
 		}
-		return string(output)
 	}
 	query(`location = "us-central1-a"`)
-	if found := run(); !strings.Contains(found, "clusters/edge") || strings.Contains(found, "clusters/main") {
-		t.Errorf("the search of one zone found:\n%s", found)
-	}
+	tf.Exits(0, "query").Shows("clusters/edge").Omits("clusters/main")
 	query("")
-	run("-generate-config-out=generated.tf")
+	tf.Exits(0, "query", "-generate-config-out=generated.tf")
 	tf.Apply().Shows("2 imported, 0 added, 0 changed")
 	tf.PlanEmpty()
 	tf.WantWrites(0)

@@ -105,7 +105,7 @@ func TestRecordedClustersAreRead(t *testing.T) {
 		record := existing.Assess(plan.Record{}).Record()
 		if record.ControlPlane.String() != want || record.Pools["default-pool"].Reached.String() != want ||
 			len(record.Pools) != 2 ||
-			existing.Autopilot || existing.poolEtag("default-pool") == "" || len(existing.Exclusions(time.Now())) > 0 {
+			existing.Autopilot || existing.pool("default-pool").Etag == "" || len(existing.Exclusions(time.Now())) > 0 {
 			t.Errorf("%s reads as %+v", name, existing.Cluster)
 		}
 	}
