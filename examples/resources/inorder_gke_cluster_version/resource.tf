@@ -9,8 +9,9 @@ resource "inorder_gke_cluster_version" "main" {
 
   # The rest is optional.
   pool_versions = { batch = "1.32" }
-  skip_pools    = ["training"]
+  skip_pools    = ["training", "nap-*"]
   waves         = [["canary"], ["web", "api"]]
   max_parallel  = 4
   soak          = "10m"
+  health_check  = { ignore_workloads = ["sandbox/*"] }
 }

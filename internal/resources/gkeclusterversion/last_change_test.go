@@ -2,8 +2,6 @@ package gkeclusterversion_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -51,7 +49,8 @@ func audit(sim *cloudsim.Sim) acctest.Audit {
 				return fmt.Errorf("pool %s was sent 1.%d", pool, minor)
 			}
 		}
-		slices.Sort(said)
+		// Two instances on one cluster list the same steps, and each is taken once.
+		said = slices.Compact(slices.Sorted(slices.Values(said)))
 		slices.Sort(done)
 		if undisturbed && settled && !open && !slices.Equal(said, done) {
 			return fmt.Errorf("the steps were %q, not %q", done, said)
@@ -149,11 +148,8 @@ func TestQueryImportsEveryCluster(t *testing.T) {
 	tf.Sim.Google.AddGKECluster(google.GKECluster{Name: "edge", Location: "us-central1-a", Version: google.GKEVersion(31)})
 	tf.Sim.Google.SetPageSize(1)
 	query := func(arguments string) {
-		text := fmt.Sprintf("list %q \"all\" {\nprovider = inorder\nconfig {\nproject = \"demo\"\n%s\n}\n}\n",
-			resourceType, arguments)
-		if err := os.WriteFile(filepath.Join(tf.Config("").Dir, "all.tfquery.hcl"), []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		tf.Config("").File("all.tfquery.hcl", fmt.Sprintf(
+			"list %q \"all\" {\nprovider = inorder\nconfig {\nproject = \"demo\"\n%s\n}\n}\n", resourceType, arguments))
 	}
 	query(`location = "us-central1-a"`)
 	tf.Exits(0, "query").Shows("clusters/edge").Omits("clusters/main")

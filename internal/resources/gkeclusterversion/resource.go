@@ -41,7 +41,7 @@ func (clusterVersion) ReviewRemoval(context.Context, *kit.Call, kit.Removal[mode
 func (clusterVersion) Remove(context.Context, *kit.Call, kit.Removal[model]) error { return nil }
 
 func (clusterVersion) Read(ctx context.Context, call *kit.Call, existing model) (kit.Value, error) {
-	seen, err := read(ctx, call, kit.Change[model]{Existing: &existing, Desired: existing})
+	seen, err := read(ctx, call, kit.Change[model]{Prior: &existing, Existing: &existing, Desired: existing})
 	if err != nil {
 		return kit.Value{}, err
 	}

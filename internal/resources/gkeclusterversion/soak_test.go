@@ -10,6 +10,7 @@ import (
 
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/soak"
@@ -18,7 +19,7 @@ import (
 func TestSoak(t *testing.T) {
 	soak.Run(t, soak.Scenario{
 		Type: resourceType, Cloud: cloudsim.Google, New: newWorld,
-		Failures: []string{google.GKEStockout, google.GKEQuietFailure, google.GKEHalfDone},
+		Failures: []string{google.GKEStockout, google.GKEQuietFailure},
 		Invalid:  protocol.Config{"version": "latest"}, RedoesFailures: true, NoEntries: true,
 	})
 }
@@ -111,7 +112,7 @@ func (w *world) Rival() {
 	rival := otherParty(w.sim.Google.Begin)
 	controlPlane := google.GKEMinor(w.sim.Google.Get(clusterID).Str("currentMasterVersion"))
 	pool := slices.Sorted(maps.Keys(w.floors))[w.rng.IntN(len(w.floors))]
-	switch dice := w.rng.IntN(5); {
+	switch dice := w.rng.IntN(6); {
 	case dice == 0:
 		w.added++
 		name := fmt.Sprint("guest-", w.added)
@@ -132,6 +133,12 @@ func (w *world) Rival() {
 	case slices.Contains(w.skip, pool):
 	case dice == 3:
 		rival.pool(pool, controlPlane)
+	case dice == 4:
+		// An automatic upgrade stops half done, with no error.
+		oldest := w.sim.Google.GKENodeVersions(clusterID)[pool]
+		if !otherParty(w.sim.Google.Do).pool(pool, controlPlane).Refused() {
+			w.sim.Google.EditGKE(google.GKEPoolID(clusterID, pool), func(pool core.Doc) { pool[google.GKENodes] = oldest })
+		}
 	default:
 		rival.taint(pool)
 	}

@@ -51,17 +51,11 @@ func assumeGKE(t *testing.T, s *suite) {
 		}
 		return op
 	}
-	oldClusterEtag, oldPoolEtag := etag(t, c.id), etag(t, pool)
+	oldPoolEtag := etag(t, pool)
 	g.must(t, label("first"))
 
-	t.Run("etag_covers_pools", func(t *testing.T) {
-		if etag(t, c.id) == oldClusterEtag {
-			t.Errorf("the cluster's etag is still %q after a change to its pool", oldClusterEtag)
-		}
-	})
-
 	t.Run("control_plane_etag", func(t *testing.T) {
-		// The pool's old etag is well formed, and wrong whatever the check above found.
+		// The pool's old etag is well formed, and wrong for the cluster.
 		wantRefusal(t, g.try(upgradeControlPlane(oldPoolEtag)), "ABORTED")
 	})
 
@@ -82,6 +76,8 @@ func assumeGKE(t *testing.T, s *suite) {
 		equal(t, "the versions", g.versions(t, c), map[string]string{"": c.next, "main": c.version})
 	})
 
+	t.Run("template_version", func(t *testing.T) { g.wantNodesAt(t, pool, c.version) })
+
 	t.Run("pool_etag", func(t *testing.T) { wantRefusal(t, g.try(upgradePool(oldPoolEtag)), "ABORTED") })
 
 	t.Run("pool_upgrade", func(t *testing.T) {
@@ -92,6 +88,17 @@ func assumeGKE(t *testing.T, s *suite) {
 		equal(t, "the pool's version", g.versions(t, c)["main"], c.next)
 		equal(t, "the image type", g.get(t, pool).Str("config.imageType"), image)
 		equal(t, "the pool's listed upgrades", g.countOperations(t, pool, "UPGRADE_NODES"), listed+1)
+	})
+
+	// The provider stops with an error if this does not hold as soon as the operation has ended.
+	t.Run("templates_follow", func(t *testing.T) { g.wantNodesAt(t, pool, c.next) })
+
+	t.Run("node_minors", func(t *testing.T) {
+		location, _, _ := strings.Cut(c.id, "/clusters/")
+		offered := g.get(t, location+"/serverConfig").Strings("validNodeVersions")
+		if !slices.ContainsFunc(offered, func(version string) bool { return minorOf(version) == minorOf(c.next) }) {
+			t.Errorf("the pool took %s, whose minor is not among the node versions", c.next)
+		}
 	})
 
 	t.Run("resend_spares_nodes", func(t *testing.T) {

@@ -23,6 +23,7 @@ var scenes = []scene{
 	{"nsg", "An NSG rule inserted among others, in one write", nsgScene},
 	{"rename", "A rename refused, then applied with no write", renameScene},
 	{"gke", "A GKE version that reaches every node pool", gkeScene},
+	{"gate", "A canary that breaks a workload stops the upgrade", gateScene},
 	{"pool", "A node pool replaced within a disruption budget", poolScene},
 	{"traffic", "A plan that says which traffic changes", trafficScene},
 	{"lb", "NAT rules released before they are claimed", lbScene},
