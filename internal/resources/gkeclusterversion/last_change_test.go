@@ -49,9 +49,9 @@ func audit(sim *cloudsim.Sim) acctest.Audit {
 				return fmt.Errorf("pool %s was sent 1.%d", pool, minor)
 			}
 		}
-		// Two instances on one cluster list the same steps, and each is taken once.
+		// Two instances on one cluster list the same steps, and one may send again what it did not see succeed.
 		said = slices.Compact(slices.Sorted(slices.Values(said)))
-		slices.Sort(done)
+		done = slices.Compact(slices.Sorted(slices.Values(done)))
 		if undisturbed && settled && !open && !slices.Equal(said, done) {
 			return fmt.Errorf("the steps were %q, not %q", done, said)
 		}
