@@ -1,9 +1,12 @@
 package nsgruleset_test
 
 import (
+	"context"
 	"testing"
 
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
@@ -62,14 +65,23 @@ func TestRuleWithANameOfItsOwn(t *testing.T) {
 	rig.holds("")
 }
 
-func TestFailedChangeOfNameLeavesNoRuleWithoutAnOwner(t *testing.T) {
+func TestInterruptedChangeOfNameLeavesNoRuleWithoutAnOwner(t *testing.T) {
 	t.Parallel()
-	rig := newRig(t)
-	rig.apply(configOf("a"), 1)
-	rig.sim.Azure.FailNext("", "InternalServerError")
-	if rig.Converge(t.Context(), named("a", "a", "other")) == nil {
-		t.Fatal("the apply succeeded")
+	for _, lands := range []bool{false, true} {
+		rig := newRig(t)
+		rig.apply(configOf("a"), 1)
+		ctx, interrupt := context.WithCancel(t.Context())
+		rig.sim.Intercept(cloudsim.Ours(cloudsim.Write), 1, func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
+			if lands {
+				serve()
+			}
+			interrupt()
+			return core.Reply{}
+		})
+		if rig.Converge(ctx, named("a", "a", "other")) == nil {
+			t.Fatal("the apply succeeded")
+		}
+		rig.apply(nil, 1)
+		rig.holds("")
 	}
-	rig.apply(nil, 1)
-	rig.holds("")
 }
