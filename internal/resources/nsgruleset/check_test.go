@@ -27,7 +27,9 @@ func TestCheckNeedsNoCloud(t *testing.T) {
 			rules  = { open = local.rule, deny = merge(local.rule, { access = "Deny" }) }
 			expect = { ssh = local.ssh, rdp = merge(local.ssh, { destination_port = 3389 }) }
 		}
-		output "open" { value = provider::inorder::nsg_check({ rules = local.rules, order = ["open", "deny"] }, local.expect) }
+		output "open" {
+			value = provider::inorder::nsg_check({ rules = local.rules, order = ["open", "deny"] }, local.expect)
+		}
 		output "closed" {
 			value = length(provider::inorder::nsg_check({ rules = local.rules, order = ["deny", "open"] }, local.expect))
 		}

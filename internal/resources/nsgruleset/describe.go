@@ -26,7 +26,7 @@ func (ruleSet) Describe(_ *kit.Call, change kit.Change[model]) (lines summary.Li
 	}
 
 	existing, _ := change.Existing.recalled(nil)
-	for _, other := range change.Existing.snapshot().Others {
+	for _, other := range change.Existing.snapshot.Others {
 		if other.Whole == nil {
 			existing = append(existing, plan.Rule{Name: other.Name, Direction: other.Direction, Priority: other.Priority})
 		}

@@ -3,7 +3,6 @@ package nsgruleset
 import (
 	"cmp"
 	"strings"
-	"sync"
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
@@ -19,17 +18,20 @@ type model struct {
 	nsg     cloudid.Azure
 	set     plan.Set
 	traffic analysis
-	// recorded and snapshot read a state, once and only if they are asked.
-	recorded func() []plan.Rule
-	snapshot func() *plan.Snapshot
+	// recorded holds the other owners' rules from private state. It and snapshot are nil in a configuration.
+	recorded []plan.Rule
+	snapshot *plan.Snapshot
 }
 
 func (ruleSet) Decode(values kit.Value, private kit.Private) (model, finding.List) {
 	set, found := configOf(values).Parse()
 	m := model{Value: values, nsg: parseID(values.Get(parentAttribute).Text()), set: set}
-	m.traffic, m.recorded = decodeAnalysis(values, &found), recordedIn(private)
+	m.traffic = decodeAnalysis(values, &found)
 	m.traffic.keys = set.Keys
-	m.snapshot = sync.OnceValue(func() *plan.Snapshot { return snapshotOf(values, m.recorded()) })
+	if values.Get("id").IsSet() {
+		m.recorded = recordedIn(private)
+		m.snapshot = snapshotOf(values, m.recorded)
+	}
 	return m, found
 }
 

@@ -90,7 +90,7 @@ func current(all []proposal) []proposal {
 				return later.prior != nil && later.prior == p.prior
 			}
 			// The set that was presumed tainted has a plan of its own after all.
-			_, owned := later.prior.snapshot().Keys[plan.Key(p.write.Remove[0])]
+			_, owned := later.prior.snapshot.Keys[plan.Key(p.write.Remove[0])]
 			return owned && !later.creates
 		})
 		if !overruled {

@@ -26,7 +26,7 @@ type ruleSet struct{}
 func New() resource.Resource { return kit.New(spec(), ruleSet{}) }
 
 func (ruleSet) Read(ctx context.Context, call *kit.Call, existing model) (kit.Value, error) {
-	seen := existing.snapshot()
+	seen := existing.snapshot
 	nsg, err := cloud.Observe(ctx, call.Azure, existing.nsg, func(nsg *cloud.NSG) bool {
 		return existing.Get("provisioning_state").Text() != succeeded || seen.Drifted(nsg.Rules)
 	})
@@ -97,7 +97,7 @@ func newIntent(change kit.Change[model]) plan.Intent {
 	}
 	switch {
 	case change.Existing != nil:
-		intent.Seen = change.Existing.snapshot()
+		intent.Seen = change.Existing.snapshot
 	case change.Prior != nil && change.Prior.nsg.Key() == change.Parent:
 		intent.Seen = &plan.Snapshot{} // The NSG was re-created, and the plan has seen none of its rules.
 	}

@@ -104,7 +104,7 @@ func reviewDeletions(call *kit.Call, change kit.Change[model]) {
 		return
 	}
 	var names []string
-	for _, name := range prior.snapshot().Doomed(change.Desired.set) {
+	for _, name := range prior.snapshot.Doomed(change.Desired.set) {
 		doomed := entry(prior.nsg.Key(), name)
 		call.GivesUp(doomed)
 		if !change.Keeps(doomed) {

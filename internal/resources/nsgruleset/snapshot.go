@@ -1,11 +1,9 @@
 package nsgruleset
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
@@ -17,8 +15,7 @@ import (
 // traffic in a saved plan depends on, are on record in private state. A killed provider loses the
 // record until the next refresh.
 
-// othersNote holds a []plan.Spec. It stays encoded until it is needed.
-const othersNote kit.Note[json.RawMessage] = "other_rules"
+const othersNote kit.Note[[]plan.Spec] = "other_rules"
 
 func record(private kit.Private, others []plan.Rule) {
 	specs := make([]plan.Spec, len(others))
@@ -26,29 +23,22 @@ func record(private kit.Private, others []plan.Rule) {
 		specs[i] = rule.Spec()
 	}
 	slices.SortFunc(specs, func(a, b plan.Spec) int { return strings.Compare(a.Name, b.Name) })
-	encoded, _ := json.Marshal(specs) // It is plain data.
-	othersNote.Set(private, encoded)
+	othersNote.Set(private, specs)
 }
 
-func recordedIn(private kit.Private) func() []plan.Rule {
-	encoded, _ := othersNote.Get(private)
-	return sync.OnceValue(func() []plan.Rule {
-		var specs []plan.Spec
-		if json.Unmarshal(encoded, &specs) != nil {
-			return nil
-		}
-		rules := make([]plan.Rule, len(specs))
-		for i, spec := range specs {
-			rules[i] = plan.Observe(spec)
-		}
-		return rules
-	})
+func recordedIn(private kit.Private) []plan.Rule {
+	specs, _ := othersNote.Get(private)
+	rules := make([]plan.Rule, len(specs))
+	for i, spec := range specs {
+		rules[i] = plan.Observe(spec)
+	}
+	return rules
 }
 
 // passOnRecord is for a tainted set, whose Delete gets only the private state of its successor's plan.
 func passOnRecord(call *kit.Call, change kit.Change[model]) {
 	if change.Existing != nil && creates(change) {
-		record(call.Private, change.Existing.recorded())
+		record(call.Private, change.Existing.recorded)
 	}
 }
 
@@ -80,15 +70,15 @@ func snapshotOf(state kit.Value, recorded []plan.Rule) *plan.Snapshot {
 
 // hasRecord reports whether every rule in a state's other_rules is on record.
 func (m model) hasRecord() bool {
-	return !slices.ContainsFunc(m.snapshot().Others, func(other plan.Other) bool { return other.Whole == nil })
+	return !slices.ContainsFunc(m.snapshot.Others, func(other plan.Other) bool { return other.Whole == nil })
 }
 
 // recalled returns the NSG's rules as a state knows them. For one that is not on record it takes
 // the existing rule that fits the summary. If there is none, it leaves the rule out and reports false.
 func (m model) recalled(existing []plan.Rule) (rules []plan.Rule, complete bool) {
-	rules, complete = slices.Clone(m.recorded()), true
+	rules, complete = slices.Clone(m.recorded), true
 	byKey := plan.ByKey(existing)
-	for _, other := range m.snapshot().Others {
+	for _, other := range m.snapshot.Others {
 		switch rule, exists := byKey[plan.Key(other.Name)]; {
 		case other.Whole != nil:
 		case exists && other.Fits(rule):
@@ -97,7 +87,7 @@ func (m model) recalled(existing []plan.Rule) (rules []plan.Rule, complete bool)
 			complete = false
 		}
 	}
-	return plan.Plan{Write: m.snapshot().Ours}.Onto(rules), complete
+	return plan.Plan{Write: m.snapshot.Ours}.Onto(rules), complete
 }
 
 // afterThisApply returns some rules as the writes of this apply's rule sets have left them so far.
@@ -161,7 +151,7 @@ func sameRules(a, b []plan.Rule) bool {
 // others are those of the existing rules that are theirs.
 func othersOpenings(state model, existing, others []plan.Rule) (found finding.List) {
 	recalled, _ := state.recalled(existing)
-	theirs := plan.Removal(recalled, namesOf(state.snapshot().Ours)).Others
+	theirs := plan.Removal(recalled, namesOf(state.snapshot.Ours)).Others
 	if sameRules(theirs, others) {
 		return nil
 	}

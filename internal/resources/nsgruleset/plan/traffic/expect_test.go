@@ -117,7 +117,8 @@ func TestCheck(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			var got []string
-			for _, f := range New(shown, prefixes(test.virtualNetwork...)).Check(readRules(test.rules), readExpectations(test.expect)) {
+			analyzer := New(shown, prefixes(test.virtualNetwork...))
+			for _, f := range analyzer.Check(readRules(test.rules), readExpectations(test.expect)) {
 				got = append(got, showFailure(f))
 			}
 			if got := strings.Join(got, "\n"); got != test.want {
