@@ -99,6 +99,8 @@ type Request struct {
 	Query  url.Values
 	ETag   string // sent as If-Match
 	Body   any    // encoded as JSON unless nil
+	// IfAbsent makes a PUT fail, as Busy, rather than overwrite a resource that exists.
+	IfAbsent bool
 }
 
 // Get reads a resource into out, which is anything that JSON decodes into.
@@ -137,6 +139,9 @@ func (c *Client) send(ctx context.Context, r Request) (*http.Response, *session,
 	req.Raw().Header.Set("Accept", "application/json")
 	if r.ETag != "" {
 		req.Raw().Header.Set("If-Match", r.ETag)
+	}
+	if r.IfAbsent {
+		req.Raw().Header.Set("If-None-Match", "*")
 	}
 	if r.Body != nil {
 		if err := runtime.MarshalAsJSON(req, r.Body); err != nil {

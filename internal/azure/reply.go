@@ -80,6 +80,12 @@ func isPollReply(accepted *http.Response, req *http.Request, resp *http.Response
 
 // isResult reports whether reply is what req's path names: a resource, a list or an action's result.
 func isResult(req *http.Request, reply transport.Reply) bool {
+	switch where := strings.ToLower(req.URL.Path); {
+	case strings.Contains(where, "/artifacttypes/vmimage/") && lastSegment(req) == "versions":
+		return reply.Array
+	case strings.Contains(where, "/communitygalleries/"), strings.Contains(where, "/sharedgalleries/"):
+		return reply.Has("name", "identifier") // Another tenant's images have no id.
+	}
 	// The path of a resource is made of pairs, each a type and a name.
 	if strings.Count(req.URL.EscapedPath(), "/")%2 == 0 {
 		return reply.Has("id", "properties")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -17,6 +18,9 @@ var apiVersions = map[string]string{
 	"microsoft.network":                 "2025-01-01",
 	"microsoft.compute/virtualmachines": "2024-07-01",
 	"microsoft.compute/disks":           "2024-03-02",
+	"microsoft.compute/locations":       "2024-07-01",
+	"microsoft.compute/images":          "2024-07-01",
+	"microsoft.compute/galleries":       "2023-07-03",
 	"microsoft.resources/tags":          "2021-04-01",
 }
 
@@ -36,6 +40,10 @@ func (pinnedVersion) Do(req *policy.Request) (*http.Response, error) {
 		if segments[i] == "providers" {
 			version = cmp.Or(apiVersions[segments[i+1]+"/"+segments[i+2]], apiVersions[segments[i+1]])
 		}
+	}
+	// Galleries that others share are found by location, and versioned as galleries are.
+	if slices.Contains(segments, "communitygalleries") || slices.Contains(segments, "sharedgalleries") {
+		version = apiVersions["microsoft.compute/galleries"]
 	}
 	if version == "" {
 		return nil, transport.Unsent(fmt.Errorf("no API version is pinned for %s", raw.URL.Path))

@@ -37,6 +37,7 @@ type Reply struct {
 	// Fields are those of a JSON object. They are nil for any other body.
 	Fields map[string]json.RawMessage
 	Empty  bool
+	Array  bool
 }
 
 // Has reports whether the reply is an object with all of the fields, none of them null.
@@ -67,6 +68,7 @@ func CheckReply(cloud string, req *http.Request, resp *http.Response, write bool
 		found = "an empty body"
 	case json.Unmarshal(body, &reply.Fields) != nil || reply.Fields == nil:
 		found = "a body that is not a JSON object"
+		reply.Array = json.Valid(body) && bytes.TrimSpace(body)[0] == '['
 	}
 	if genuine(reply) {
 		return nil

@@ -4,6 +4,7 @@ package cloudsim
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"io"
 	"log"
 	"net/http"
@@ -137,6 +138,11 @@ func write(w http.ResponseWriter, reply core.Reply) {
 	}
 	for name, values := range reply.Header {
 		w.Header()[name] = values
+	}
+	if reply.Array != nil {
+		w.Header().Set("Content-Type", "application/json; charset=utf-8")
+		_ = json.NewEncoder(w).Encode(reply.Array) // the client may have been killed
+		return
 	}
 	if reply.Body == nil {
 		w.WriteHeader(reply.Status)

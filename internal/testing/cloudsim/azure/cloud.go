@@ -37,6 +37,7 @@ type Cloud struct {
 
 	network  networkState
 	machines machineState
+	builds   buildState
 }
 
 // call is a routed request.
@@ -58,6 +59,7 @@ func New(origin string) *Cloud {
 	c.routeSecurityGroups()
 	c.routeLoadBalancers()
 	c.routeMachines()
+	c.routeBuilds()
 	c.routeVirtualNetworks()
 	return c
 }
@@ -91,6 +93,9 @@ func (c *Cloud) Serve(r *core.Request) core.Reply {
 	}
 	if isList(r, segments) {
 		return c.serveList(r, segments)
+	}
+	if reply, served := c.serveCatalog(r, segments); served {
+		return reply
 	}
 	if len(segments) < 8 {
 		return unrouted(r)

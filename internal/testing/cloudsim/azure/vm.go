@@ -1,9 +1,7 @@
 package azure
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"strconv"
 	"strings"
@@ -57,6 +55,9 @@ func (c *Cloud) getVM(r call) core.Reply {
 	if !strings.EqualFold(r.Query.Get("$expand"), "userData") {
 		reply.Body.Delete(vmUserData)
 	}
+	if extensions := c.extensionsOf(r.id); len(extensions) > 0 {
+		reply.Body["resources"] = extensions
+	}
 	return reply
 }
 
@@ -72,32 +73,6 @@ func (c *Cloud) getInstanceView(r call) core.Reply {
 	return core.OK(core.Doc{
 		"statuses": []core.Doc{{"code": "ProvisioningState/" + strings.ToLower(vm.Str(vmState))}, {"code": power}},
 	})
-}
-
-func (c *Cloud) putVM(r call) core.Reply {
-	if c.Load(r.id) != nil {
-		return c.patchVM(r)
-	}
-	vm := r.Body.Clone()
-	vm["id"], vm["name"], vm["type"] = r.id, r.name, vmType
-	vm.Set("properties.vmId", c.guid())
-	c.machines.byID[strings.ToLower(r.id)] = &machine{
-		Guest: Guest{AfterReimage: []string{ProbeTimeout}}, customData: vm.Str("properties.osProfile.customData"),
-	}
-	vm.Delete("properties.osProfile.customData")
-	vm.Delete("properties.osProfile.adminPassword")
-	// Replies hold no empty objects.
-	maps.DeleteFunc(vm.Obj("properties"), func(name string, _ any) bool {
-		return vm.Obj("properties."+name) != nil && len(vm.Obj("properties."+name)) == 0
-	})
-	if osDisk := vm.Obj(vmOSDisk); osDisk != nil {
-		osDisk["deleteOption"] = cmp.Or(osDisk.Str("deleteOption"), "Detach")
-		c.giveOSDisk(r.Actor, vm, osDisk.Str("name"))
-	}
-	for _, nic := range c.nicsOfVM(vm) {
-		c.attachNIC(core.Platform, nic.Str("id"), r.id)
-	}
-	return core.Reply{Status: http.StatusCreated, Header: c.changeVM(r, vm, "Creating", nil), Body: vm}
 }
 
 func (c *Cloud) nicsOfVM(vm core.Doc) []core.Doc {
@@ -132,29 +107,15 @@ func (c *Cloud) patchVM(r call) core.Reply {
 			return Refusal(http.StatusConflict, "PropertyChangeNotAllowed", "Changing property 'imageReference' is not allowed.")
 		}
 	}
+	if refusal := c.changeHardware(r, vm); refusal != nil {
+		return *refusal
+	}
 	for _, path := range []string{"tags", vmUserData, vmOSDisk + ".deleteOption", "properties.hardwareProfile"} {
 		if r.Body.Has(path) {
 			vm.Set(path, r.Body.Get(path))
 		}
 	}
 	return core.Reply{Status: http.StatusOK, Header: c.changeVM(r, vm, "Updating", nil), Body: vm}
-}
-
-func (c *Cloud) deleteVM(r call) core.Reply {
-	vm := c.Load(r.id)
-	if vm == nil {
-		return core.Reply{Status: http.StatusNoContent}
-	}
-	c.saveVM(r.Actor, vm, "Deleting")
-	op := c.startOperation(r, r.id, func(string) {
-		c.takeOSDisk(r.Actor, vm)
-		for _, nic := range c.nicsOfVM(vm) {
-			nic.Delete(nicMachine)
-			c.commit(core.Platform, nic.Str("id"), nic, "")
-		}
-		c.Remove(r.Actor, r.id)
-	})
-	return core.Reply{Status: http.StatusAccepted, Header: op.header.Clone()}
 }
 
 // changeVM stores vm in the given state for the length of an operation. Nothing shows that Compute

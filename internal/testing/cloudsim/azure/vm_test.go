@@ -34,6 +34,9 @@ func vmFrom(e recording.Exchange) (cloud *azure.Cloud, id string) {
 	vm, _ := core.Parse(e.ResponseBody)
 	delete(vm, "etag")
 	cloud = azure.New("https://127.0.0.1")
+	for _, nic := range vm.List("properties.networkProfile.networkInterfaces") {
+		cloud.Save(core.Rival, nic.Str("id"), core.Doc{"id": nic.Str("id")})
+	}
 	cloud.Do(http.MethodPut, vm.Str("id"), vm).Must()
 	return cloud, vm.Str("id")
 }

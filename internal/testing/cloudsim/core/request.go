@@ -34,6 +34,8 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   Doc
+	// Array stands in for Body in the few replies that are no object.
+	Array []Doc
 }
 
 // OK is a 200 with a body.
