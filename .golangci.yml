@@ -95,6 +95,9 @@ linters:
         urlmaproutes:
           files: ["**/internal/resources/**", "!**/internal/resources/urlmaproutes/**", "!$test"]
           deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes, desc: no resource imports another }]
+        vmgroup:
+          files: ["**/internal/resources/**", "!**/internal/resources/vmgroup/**", "!$test"]
+          deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/vmgroup, desc: no resource imports another }]
         vmrollout:
           files: ["**/internal/resources/**", "!**/internal/resources/vmrollout/**", "!$test"]
           deny: [{ pkg: github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout, desc: no resource imports another }]

@@ -27,6 +27,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/nsgruleset"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/poolzones"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/vmgroup"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/vmrollout"
 	"github.com/inorder/terraform-provider-inorder/internal/transport"
 )
@@ -117,6 +118,7 @@ func (p *inorder) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
 		nsgruleset.New,
 		lbbindings.New,
+		vmgroup.New,
 		vmrollout.New,
 		gkeclusterversion.New,
 		gkepoolmigration.New,

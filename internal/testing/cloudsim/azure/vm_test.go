@@ -79,7 +79,7 @@ func TestStaleVMWriteAnswersAsRecorded(t *testing.T) {
 
 func TestVMKeepsItsImageAndCustomData(t *testing.T) {
 	cloud, id := azure.New("https://127.0.0.1"), azure.VMID("a")
-	vm := azure.MasterVM("")
+	vm := azure.MasterVM(cloud.AddMasterNIC("a"))
 	vm.Set("properties.osProfile.customData", "MQ==")
 	vm.Set("properties.userData", "MQ==")
 	cloud.Do(http.MethodPut, id, vm).Must()

@@ -1,0 +1,105 @@
+package vmgroup_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/sandbox"
+)
+
+var stockDisks = sandbox.Azurerm + fmt.Sprintf(`
+locals { nics = { for name in ["a", "b", "c"] : name => "%s${name}-nic" } }
+resource "azurerm_managed_disk" "data" {
+  for_each             = local.nics
+  name                 = "${each.key}-data"
+  resource_group_name  = "rg"
+  location             = "westeurope"
+  storage_account_type = "Premium_LRS"
+  create_option        = "Empty"
+  disk_size_gb         = 64
+}`, azure.NICID(""))
+
+const stockMachines = `
+resource "azurerm_linux_virtual_machine" "master" {
+  for_each                        = local.nics
+  name                            = each.key
+  resource_group_name             = "rg"
+  location                        = "westeurope"
+  size                            = "Standard_D2s_v5"
+  admin_username                  = "ops"
+  admin_password                  = "Simulated-1"
+  disable_password_authentication = false
+  network_interface_ids           = [each.value]
+  custom_data                     = base64encode("v1")
+  os_disk {
+    caching              = "ReadWrite"
+    storage_account_type = "Premium_LRS"
+  }
+  source_image_reference {
+    publisher = "Canonical"
+    offer     = "ubuntu"
+    sku       = "v1"
+    version   = "latest"
+  }
+}
+resource "azurerm_virtual_machine_data_disk_attachment" "data" {
+  for_each           = local.nics
+  virtual_machine_id = azurerm_linux_virtual_machine.master[each.key].id
+  managed_disk_id    = azurerm_managed_disk.data[each.key].id
+  lun                = 0
+  caching            = "None"
+}
+resource "azurerm_virtual_machine_extension" "agent" {
+  for_each             = local.nics
+  virtual_machine_id   = azurerm_virtual_machine_data_disk_attachment.data[each.key].virtual_machine_id
+  name                 = "agent"
+  publisher            = "Microsoft.Azure.Extensions"
+  type                 = "CustomScript"
+  type_handler_version = "2.1"
+}`
+
+func groupBesideAzurerm(image string) string {
+	return stockDisks + fmt.Sprintf(`
+resource "inorder_azure_vm_group" "masters" {
+  %s
+  resource_group_id = %q
+  members = { for name, nic in local.nics : name => {
+    network_interface_ids = [nic]
+    data_disk_ids         = { "0" = azurerm_managed_disk.data[name].id }
+    custom_data           = base64encode(%q)
+  } }
+}`, bodyHCL(image), groupID, image)
+}
+
+func TestMovingFromAzurermAndReplacingEveryMaster(t *testing.T) {
+	acctest.NeedPeers(t)
+	t.Parallel()
+	tf := acctest.New(t)
+	seed(tf.Sim)
+	for _, name := range three {
+		tf.Sim.Azure.AddMasterNIC(name)
+	}
+	tf.Config(stockDisks + stockMachines).Apply()
+
+	moving := fmt.Sprintf("\nimport {\n  to = %s.masters\n  id = \"%s|a,b,c\"\n}\n", typeName, groupID)
+	for _, kind := range []string{
+		"linux_virtual_machine.master", "virtual_machine_data_disk_attachment.data", "virtual_machine_extension.agent",
+	} {
+		moving += fmt.Sprintf("removed {\n  from = azurerm_%s\n  lifecycle { destroy = false }\n}\n", kind)
+	}
+	tf.Config(groupBesideAzurerm("v2") + moving).PlanFails().Shows("is not what the configuration describes")
+	tf.Config(groupBesideAzurerm("v1") + moving).Apply().Shows("adopt: a is taken to be built from this configuration")
+	tf.Check(func(sim *cloudsim.Sim) error { return errors.Join(took(sim, 3), serves(sim, "v1", three...)) })
+
+	output := tf.Config(groupBesideAzurerm("v2")).Apply().Shows("0 added, 1 changed, 0 destroyed").Output
+	tf.Check(func(sim *cloudsim.Sim) error { return errors.Join(took(sim, 2, three...), serves(sim, "v2", three...)) })
+	tf.PlanEmpty()
+	if strings.Contains(output, password) || strings.Contains(output, encode("v2")) {
+		t.Fatalf("the output holds a secret:\n%s", output)
+	}
+}

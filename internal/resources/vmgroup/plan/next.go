@@ -1,0 +1,192 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+)
+
+// round is one decision, from one look at the cloud.
+type round struct {
+	Desired
+	existing Existing
+	shown    Shown
+	watch    *Watch
+	works    []Work
+}
+
+// Next returns what to do now, and notes in watch what it has decided. In order of precedence:
+// wait for operations that are running, create what is missing, add extensions, finish members
+// that have passed, and only then take more members out of service.
+func Next(d Desired, e Existing, shown Shown, watch *Watch) (Plan, error) {
+	e = e.sparing(shown.Existing)
+	r := round{Desired: d, existing: e, shown: shown, watch: watch, works: Compare(d, e)}
+	rolling := slices.ContainsFunc(r.works, Work.disrupts)
+	if busy := r.where(func(w Work) bool { return w.machine.busy() && (rolling || !w.Idle()) }); len(busy) > 0 {
+		watch.unprepare()
+		for _, w := range busy {
+			watch.restart(w.Name)
+		}
+		return Plan{Wait: "an operation on " + finding.Names(namesOf(busy)) + " to end", Reread: namesOf(busy)}, nil
+	}
+	if err := slices.Concat(Check(d, e, shown), CheckShown(d, e, shown)).Err(); err != nil {
+		return Plan{}, err
+	}
+	for _, stage := range []func(Work) []Step{r.create, r.extend, r.tidy} {
+		var steps []Step
+		for _, w := range r.works {
+			steps = append(steps, stage(w)...)
+		}
+		if len(steps) > 0 {
+			watch.unprepare()
+			return Plan{Steps: steps}, nil
+		}
+	}
+	return r.roll()
+}
+
+// sparing leaves out the old disks that someone had attached when the plan was made, so that it did not show them.
+func (e Existing) sparing(shown Existing) Existing {
+	e.Marked = maps.Clone(e.Marked)
+	maps.DeleteFunc(e.Marked, func(key string, _ OldDisk) bool {
+		inUse := func(m Machine) bool { return Key(m.OSDisk) == key }
+		return shown.Marked[key].Holder != "" && !slices.ContainsFunc(slices.Collect(maps.Values(shown.Machines)), inUse)
+	})
+	return e
+}
+
+func (r round) where(keep func(Work) bool) []Work {
+	return slices.DeleteFunc(slices.Clone(r.works), func(w Work) bool { return !keep(w) })
+}
+
+func namesOf(works []Work) (names []string) {
+	for _, w := range works {
+		names = append(names, w.Name)
+	}
+	return names
+}
+
+func (r round) machineStep(w Work, kind StepKind, text string, body Body) Step {
+	return Step{Kind: kind, Member: w.Member, Target: r.MachineID(w.Name).String(), Body: body, Text: text}
+}
+
+// create asks for a health check only if a machine was lost for this one, or another is to be taken after it.
+func (r round) create(w Work) []Step {
+	if w.Action != Create || w.Partner != "" {
+		return nil
+	}
+	seen, mark := r.watch.members[w.Name], markNew
+	if w.keepsDisks() || seen.gated || !r.First && slices.ContainsFunc(r.works, Work.takesService) {
+		mark = markBuilt
+	}
+	r.watch.restart(w.Name)
+	return []Step{r.machineStep(w, CreateMachine, "create "+w.Name, r.createBody(w.Member, r.tagsOf(w.Member, seen.tags, mark)))}
+}
+
+// extend runs one extension of a machine at a time, as Azure does.
+func (r round) extend(w Work) []Step {
+	if w.Action != Keep && w.Action != Change {
+		return nil
+	}
+	if len(w.unclaimed) > 0 {
+		e := w.unclaimed[0]
+		tags := maps.Clone(w.machine.Extensions[Key(e.Name)].Tags)
+		tags[BuildTag] = e.digest()
+		return []Step{r.extensionStep(w, PatchExtension, "tag", e.Name, Body{"tags": tags})}
+	}
+	steps := r.extensionSteps(w)
+	if w.Action != Keep || !w.unfinished || len(steps) == 0 {
+		return nil
+	}
+	r.watch.restart(w.Name)
+	return steps[:1]
+}
+
+// tidy deletes old disks that are no longer needed, and after those brings the tags in line.
+func (r round) tidy(w Work) (steps []Step) {
+	finished := w.Action == Keep && (!w.proving || r.watch.members[w.Name].passed)
+	for _, disk := range w.old {
+		if finished || !disk.Keep {
+			steps = append(steps, Step{
+				Kind: DeleteDisk, Member: w.Member, Target: disk.ID, Text: "delete the old OS disk " + NameOf(disk.ID),
+			})
+		}
+	}
+	if len(steps) > 0 || !finished || !w.unfinished && !w.retag {
+		return steps
+	}
+	tags := Body{"tags": r.tagsOf(w.Member, w.machine.Tags, "")}
+	return []Step{r.machineStep(w, PatchMachine, "write the tags of "+w.Name, tags)}
+}
+
+// take is the two rounds in which members are taken out of service. The first checks their needs and
+// marks their OS disks. The second acts, if a new reading and a new look still choose the same members.
+func (r round) take(wave []Work, why string) (plan Plan) {
+	ready := !slices.ContainsFunc(wave, func(w Work) bool {
+		return !r.watch.members[w.Name].prepared || len(r.markDisk(w)) > 0
+	})
+	r.watch.unprepare()
+	for _, w := range wave {
+		if ready {
+			plan.Steps = append(plan.Steps, r.act(w, why))
+			continue
+		}
+		r.watch.edit(w.Name, func(seen *watched) { seen.prepared = true })
+		plan.Steps = append(plan.Steps, r.markDisk(w)...)
+		plan.Needs = append(plan.Needs, r.where(func(other Work) bool {
+			return other.Action != Remove && (other.Name == w.Name || other.Name == w.Partner)
+		})...)
+		plan.Reread, plan.ReadHealth = append(plan.Reread, w.Name), r.isGated(w)
+	}
+	return plan
+}
+
+// neverServed reports whether a member's first create is unfinished, and it is not healthy now.
+func (r round) neverServed(w Work) bool {
+	return w.machine.IsNew() && (w.machine.failed() || !r.watch.reading.Healthy(w.Name))
+}
+
+// successor is the member whose machine follows that of w, or empty.
+func (r round) successor(w Work) string {
+	if w.Action != Remove {
+		return w.Name
+	}
+	if len(r.where(func(other Work) bool { return other.Name == w.Partner && other.Action == Create })) > 0 {
+		return w.Partner
+	}
+	return ""
+}
+
+func (r round) markDisk(w Work) []Step {
+	if w.Action == Change || w.machine.OSDisk == "" {
+		return nil
+	}
+	successor := r.successor(w)
+	disk := OldDisk{Member: Key(cmp.Or(successor, w.Name)), Keep: successor != "" && !r.neverServed(w)}
+	if marked := r.existing.Marked[Key(w.machine.OSDisk)]; marked.Member == disk.Member && marked.Keep == disk.Keep {
+		return nil
+	}
+	return []Step{{Kind: MarkDisk, Member: w.Member, Target: w.machine.OSDisk, Disk: disk, Text: "tag the OS disk of " + w.Name}}
+}
+
+func (r round) act(w Work, why string) Step {
+	r.watch.restart(w.Name)
+	if w.Action != Change {
+		if successor := r.successor(w); successor != "" {
+			r.watch.edit(successor, func(seen *watched) { seen.gated, seen.tags = !r.neverServed(w), w.machine.Tags })
+		}
+		return r.machineStep(w, DeleteMachine, "delete "+w.Name+why, nil)
+	}
+	mark := markChanged
+	if r.neverServed(w) {
+		mark = markNew
+	}
+	body := Body{"tags": r.tagsOf(w.Member, w.machine.Tags, mark)}
+	body.set(pathSize, r.Body.Size())
+	step := r.machineStep(w, PatchMachine, fmt.Sprintf("change %s%s", w.Name, why), body)
+	step.Attach = w.missingDisks()
+	return step
+}

@@ -1,0 +1,213 @@
+package vmgroup_test
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
+)
+
+const dataDisks = "properties.storageProfile.dataDisks"
+
+func attachStray(sim *cloudsim.Sim, name string) {
+	disks := append(sim.Azure.Get(azure.VMID(name)).List(dataDisks),
+		core.Doc{"lun": 7, "createOption": "Attach", "managedDisk": core.Doc{"id": sim.Azure.AddDataDisk("stray-data")}})
+	patch := core.Doc{}
+	patch.Set(dataDisks, disks)
+	sim.Azure.Do(http.MethodPatch, azure.VMID(name), patch).Must()
+}
+
+// Each hazard arises while a is being replaced, so only the check just before b's delete can see it.
+// It then refuses the next plan too.
+func TestNothingButTheOSDiskIsLost(t *testing.T) {
+	t.Parallel()
+	onB := func(edit func(core.Doc)) func(*cloudsim.Sim) {
+		return func(sim *cloudsim.Sim) { editVM(sim, "b", edit) }
+	}
+	for says, hazard := range map[string]func(*cloudsim.Sim){
+		"would also delete b-data": onB(func(vm core.Doc) { vm.List(dataDisks)[0]["deleteOption"] = "Delete" }),
+		"would also delete b-nic": onB(func(vm core.Doc) {
+			vm.List("properties.networkProfile.networkInterfaces")[0].Set("properties.deleteOption", "Delete")
+		}),
+		"would also delete the OS disk": onB(func(vm core.Doc) {
+			vm.Set("properties.storageProfile.osDisk.deleteOption", "Delete")
+		}),
+		"does not list: stray-data": func(sim *cloudsim.Sim) { attachStray(sim, "b") },
+		"There is no size":          func(sim *cloudsim.Sim) { sim.Azure.Withdraw(small) },
+		"The image does not exist":  func(sim *cloudsim.Sim) { sim.Azure.Withdraw("v2") },
+	} {
+		t.Run(says, func(t *testing.T) {
+			t.Parallel()
+			s := running(t)
+			s.sim.Intercept(cloudsim.Ours(cloudsim.Write).To("/extensions/"), 1, cloudsim.Before(func() { hazard(s.sim) }))
+			next := module(configAt("v2", three...))
+			s.fails(next, says)
+			s.fails(next, says)
+			s.took(2, "a")
+		})
+	}
+}
+
+func TestDestroyLosesNoDataDisk(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	editVM(s.sim, "b", func(vm core.Doc) { vm.List(dataDisks)[0]["deleteOption"] = "Delete" })
+	s.fails(protocol.Module{}, "would also delete b-data")
+	s.took(3)
+	editVM(s.sim, "b", func(vm core.Doc) { vm.List(dataDisks)[0]["deleteOption"] = "Detach" })
+	s.must(s.Converge(t.Context(), protocol.Module{}))
+	s.must(serves(s.sim, ""))
+}
+
+func TestAnOldDiskThatIsListedForDataIsNeverDeleted(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	old := s.sim.Azure.OSDisk(azure.VMID("a"))
+	s.sim.Azure.FailNext("/extensions/", azure.ExtensionFailed)
+	s.fails(module(configAt("v2", three...)), old)
+	c := configAt("v2", three...)
+	c["members"].(config)["c"].(config)["data_disk_ids"].(config)["1"] = old
+	s.apply(c)
+	s.equal([]string{s.sim.Azure.Get(old).Str("managedBy")}, azure.VMID("c"))
+}
+
+func TestAnApplyDoesNothingWorseThanItsPlan(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	plan := s.plan(module(with(configAt("v1", three...), "healthy_for", "1ms")))
+	editVM(s.sim, "b", func(vm core.Doc) { vm.Set(vmSize, large) })
+	s.shows(s.Apply(t.Context(), plan), "b is not as the plan saw it")
+	s.took(3)
+}
+
+func TestAMissingDigestReplacesNothing(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	strip := func(vm core.Doc) { vm["tags"] = core.Doc{} }
+	editVM(s.sim, "a", strip)
+	s.equal(s.apply(configAt("v1", three...)), "change: a gets new tags")
+	s.must(serves(s.sim, "v1", three...))
+	s.took(3)
+
+	// Nor does it hide a change that comes with it.
+	editVM(s.sim, "a", strip)
+	s.apply(with(configAt("v1", three...), "revision", "2"))
+	s.took(2, three...)
+}
+
+func TestAValueThatTurnsOutUnchangedReplacesNothing(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	c := configAt("v1", three...)
+	for _, name := range []string{"body", "members", "location", "extensions", "resource_group_id"} {
+		s.apply(with(c, name, protocol.Later{Value: c[name]}))
+	}
+	if writes := s.sim.Writes(); len(writes) > 0 {
+		t.Fatalf("the applies wrote %v", writes)
+	}
+}
+
+func TestCreateRefusesAnothersMachine(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, three...)
+	plan := s.plan(module(configAt("v1", three...)))
+	s.sim.Intercept(cloudsim.Ours(cloudsim.Write).To("/b$"), 1, cloudsim.Before(func() { s.sim.Azure.AddMasters("b") }))
+	s.shows(s.Apply(t.Context(), plan), "named b exists already", groupID+"|a,b,c")
+	s.refuses(module(configAt("v1", three...)), "named b exists already")
+	s.must(s.Converge(t.Context(), protocol.Module{}))
+	s.equal([]string{s.sim.Azure.Get(azure.VMID("b")).Obj("tags").JSON()}, `{"owner":"platform"}`)
+}
+
+func TestAFailedFirstApplyGoesOn(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, three...)
+	s.sim.Azure.FailNext("/b$", azure.NoCapacity)
+	s.fails(module(configAt("v1", three...)), azure.NoCapacity)
+	if !s.Tainted("it") {
+		t.Fatal("the failed create left no state")
+	}
+	s.apply(configAt("v1", three...))
+	s.took(2, "b")
+	s.must(serves(s.sim, "v1", three...))
+}
+
+func TestReplacingTheResourceDeletesNoWantedMember(t *testing.T) {
+	t.Parallel()
+	same := configAt("v1", three...)
+	for name, test := range map[string]struct {
+		next config
+		// refusal is what stops a replacement that destroys first, and createFirst one that creates first.
+		refusal, createFirst string
+		taken                []string
+	}{
+		"unknown members": {next: with(same, "members", protocol.Later{Value: same["members"]}), refusal: "not known yet"},
+		"unknown group":   {next: with(same, "resource_group_id", protocol.Later{Value: groupID})},
+		"new image":       {next: configAt("v2", three...), refusal: "untaint", createFirst: "untaint"},
+		"dropped member":  {next: configAt("v1", "a", "b"), taken: []string{"c"}},
+		"other group": {
+			next: with(same, "resource_group_id", groupID+"2"), refusal: "delete", createFirst: "is attached to",
+		},
+	} {
+		for _, way := range []string{"replace", "taint", "create first"} {
+			t.Run(name+"/"+way, func(t *testing.T) {
+				t.Parallel()
+				s, m, refusal := running(t), module(test.next), test.refusal
+				if way == "replace" {
+					m.Replace = []string{"it"}
+				} else {
+					s.Taint("it")
+				}
+				if way == "create first" {
+					m.CreateBeforeDestroy, refusal = []string{"it"}, test.createFirst
+				}
+				if refusal == "" {
+					s.must(s.Converge(t.Context(), m))
+				} else {
+					s.fails(m, refusal)
+				}
+				s.took(2, test.taken...)
+				if s.State("it") == nil {
+					t.Fatal("the group has left state")
+				}
+			})
+		}
+	}
+}
+
+func TestReplacingTheResourceCannotSwapMembers(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	s.Taint("it")
+	next := configAt("v1", "a", "b", "d")
+	s.fails(module(next), "before the new members have joined", "untaint")
+	s.took(3)
+	s.Untaint("it")
+	s.apply(next)
+	s.took(3, "c")
+}
+
+func TestRefusalsAtPlan(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	same := configAt("v1", three...)
+	edited := func(path string, value any) config {
+		b := body("v1", small)
+		b.Set(path, value)
+		return with(same, "body", b)
+	}
+	for says, c := range map[string]config{
+		"deletes the OS disk with its machine": edited("properties.storageProfile.OSDISK.deleteoption", "delete"),
+		"body sets " + dataDisks:               edited(dataDisks, []any{}),
+		"holds a password":                     edited("properties.osProfile.adminPassword", "x"),
+		"has the key properties twice":         edited("Properties.x", "x"),
+		"Nothing tells its health":             with(same, "health_rule_id", nil),
+		"cannot leave rg":                      with(same, "resource_group_id", groupID+"2"),
+		"b needs a NIC or a disk of a": with(same, "members",
+			config{"a": member("b"), "b": member("a"), "c": member("c")}),
+	} {
+		s.refuses(module(c), says)
+	}
+}
