@@ -116,7 +116,7 @@ func TestCreateRefusesAnothersMachine(t *testing.T) {
 	plan := s.plan(module(configAt("v1", three...)))
 	s.sim.Intercept(cloudsim.Ours(cloudsim.Write).To("/b$"), 1, cloudsim.Before(func() { s.sim.Azure.AddMasters("b") }))
 	s.shows(s.Apply(t.Context(), plan), "named b exists already", groupID+"|a,b,c")
-	s.refuses(module(configAt("v1", three...)), "named b exists already")
+	s.fails(module(configAt("v1", three...)), "named b exists already")
 	s.must(s.Converge(t.Context(), protocol.Module{}))
 	s.equal([]string{s.sim.Azure.Get(azure.VMID("b")).Obj("tags").JSON()}, `{"owner":"platform"}`)
 }

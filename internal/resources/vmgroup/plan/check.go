@@ -119,8 +119,8 @@ func checkShared(works []Work) (found finding.List) {
 		var holders []string
 		stays := false
 		for _, other := range works {
-			if w.Action != Remove && other.Name != w.Name && slices.ContainsFunc(w.Attachments(), other.machine.Holds) {
-				holders, stays = append(holders, other.Name), stays || other.Action != Remove
+			if !w.leaves && other.Name != w.Name && slices.ContainsFunc(w.Attachments(), other.machine.Holds) {
+				holders, stays = append(holders, other.Name), stays || !other.leaves
 			}
 		}
 		if stays || len(holders) > 1 {

@@ -29,8 +29,8 @@ type Work struct {
 	// Partner is the member that leaves and whose NIC or disk this one takes, or the other way round.
 	Partner string
 
-	machine Machine
-	exists  bool
+	machine        Machine
+	exists, leaves bool
 	// unfinished says that the machine was created or changed, and proving that it must then pass a health check.
 	unfinished, proving bool
 	// retag says that the machine's tags are not as desired.
@@ -55,6 +55,7 @@ func Compare(d Desired, e Existing) []Work {
 	}
 	for _, m := range d.Leaving {
 		w := newWork(m, e)
+		w.leaves = true
 		if w.exists {
 			w.Action = Remove
 		}
