@@ -50,7 +50,7 @@ func TestPromises(t *testing.T) {
 		deleteVM(sim, "b")
 	}
 	acctest.Promises(t, acctest.Subject{
-		Type: typeName, Cloud: cloudsim.Azure, Label: azure.Group, Keys: []string{"a", "b"},
+		Type: typeName, Cloud: cloudsim.Azure, Label: azure.Group, Keys: []string{"a", "b"}, Irreversible: true,
 		Seed:   func(sim *cloudsim.Sim) { seed(sim, "a", "b") },
 		Before: before, After: blockAt("v2"),
 		// For each: tag the OS disk, delete, create, add the extension, delete the old disk, and finish.

@@ -34,7 +34,8 @@ func (group) ReviewRemoval(ctx context.Context, call *kit.Call, removal kit.Remo
 	call.Report(plan.Check(d, existing, shown)...)
 	if lines := plan.DescribeRemoval(d, existing); len(lines) > 0 {
 		call.Report(finding.Finding{
-			Kind: finding.Notice, Title: "Virtual machines are deleted in " + removal.Label + ": " + finding.Names(d.LeavingNames()),
+			Kind:   finding.Notice,
+			Title:  "Virtual machines are deleted in " + removal.Label + ": " + finding.Names(d.LeavingNames()),
 			Detail: finding.Paragraphs(finding.Lines(lines), "NICs and data disks stay."),
 		})
 	}

@@ -80,7 +80,9 @@ func (group) Plan(_ *kit.Call, change kit.Change[model]) kit.Value {
 	if u.blind() && change.Planned.Equal(u.state.values) {
 		return change.Planned
 	}
-	fields := kit.Fields{"virtual_machine_ids": kit.Unknown, "principal_ids": kit.Unknown, "unfinished_members": kit.Texts{}}
+	fields := kit.Fields{
+		"virtual_machine_ids": kit.Unknown, "principal_ids": kit.Unknown, "unfinished_members": kit.Texts{},
+	}
 	// A create's ids stay unknown, so that whatever refers to one waits for the machine.
 	if !u.desired.First && u.config.values.Get("members").IsSet() {
 		fields["virtual_machine_ids"] = machineIDs(u.desired, u.desired.Members, u.state.values)

@@ -144,7 +144,9 @@ var extensionAttributes = map[string]schema.Attribute{
 	"publisher": schema.StringAttribute{
 		Optional: true, MarkdownDescription: "Required. Such as `Microsoft.Azure.Extensions`.",
 	},
-	"type":                 schema.StringAttribute{Optional: true, MarkdownDescription: "Required. Such as `CustomScript`."},
+	"type": schema.StringAttribute{
+		Optional: true, MarkdownDescription: "Required. Such as `CustomScript`.",
+	},
 	"type_handler_version": schema.StringAttribute{Optional: true, MarkdownDescription: "Required. Such as `2.1`."},
 	"auto_upgrade_minor_version": schema.BoolAttribute{
 		Optional: true, MarkdownDescription: "Whether Azure may install a newer minor version. Default `false`.",

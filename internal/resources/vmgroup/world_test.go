@@ -47,7 +47,7 @@ func seed(sim *cloudsim.Sim, names ...string) {
 		switch {
 		case vm.Str(imageSKU) == badImage:
 			return azure.Boot{Fault: azure.ProbeTimeout}
-		case vm.Str("tags.inorder-unfinished") == "new":
+		case vm.Str("tags.inorder-unfinished") == "new", !vm.Has("tags.inorder-built-from"):
 			return azure.Boot{}
 		}
 		return azure.Boot{Readings: []string{azure.ProbeSuccess, azure.ProbeTimeout}}
@@ -224,7 +224,8 @@ func serves(sim *cloudsim.Sim, image string, names ...string) error {
 			return fmt.Errorf("%s has no data disk", name)
 		}
 	}
-	machines := slices.DeleteFunc(under(sim, "/virtualMachines/"), func(id string) bool { return strings.Count(id, "/") > 8 })
+	isExtension := func(id string) bool { return core.Mentions(id, "/extensions/") }
+	machines := slices.DeleteFunc(under(sim, "/virtualMachines/"), isExtension)
 	if disks := under(sim, "_OsDisk_"); len(disks) != len(names) || len(machines) != len(names) {
 		return fmt.Errorf("want only %v, and there are %v with %v", names, machines, disks)
 	}

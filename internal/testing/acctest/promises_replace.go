@@ -89,7 +89,7 @@ func (s Subject) unknownParent(t *testing.T) {
 	}
 	tf := s.applied(t).Config(Later + s.block("renamed", s.UnknownParent))
 	switch {
-	case s.actsOnDestroy():
+	case s.actsOnDestroy(), s.Irreversible:
 		tf.PlanFails().Shows("moved")
 	case s.Keys != nil:
 		tf.Plan().Shows("may be removed")

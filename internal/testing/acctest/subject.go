@@ -56,6 +56,8 @@ type Subject struct {
 	// Keys are the entries that Before declares, as a refusal names them. It is nil for a resource
 	// that gives nothing up when it is destroyed, whose rename therefore needs no refusal.
 	Keys []string
+	// Irreversible says that a rename which only may give them up is refused too.
+	Irreversible bool
 	// UnknownParent means Before, with the parent's id hanging on local.later. It is required.
 	UnknownParent string
 	// Recreate deletes the parent and makes it again under its id, without what Before made.

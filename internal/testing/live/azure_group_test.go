@@ -7,7 +7,6 @@ import (
 	"path"
 	"strings"
 	"testing"
-
 )
 
 // scenarioVMGroup replaces two machines with new custom data, on the same NICs and data disks.
@@ -24,7 +23,8 @@ func scenarioVMGroup(t *testing.T, s *suite) {
 		dataDisk := a.create(t, a.newID("Microsoft.Compute/disks", "data"), disk)
 		m.id = a.newID("Microsoft.Compute/virtualMachines", "vm")
 		machines, dataDisks, names = append(machines, m), append(dataDisks, dataDisk), append(names, path.Base(m.id))
-		members += fmt.Sprintf("%q = { network_interface_ids = [%q], data_disk_ids = { 0 = %q }, custom_data = local.data }\n",
+		members += fmt.Sprintf(
+			"%q = { network_interface_ids = [%q], data_disk_ids = { 0 = %q }, custom_data = local.data }\n",
 			path.Base(m.id), m.nic, dataDisk)
 	}
 	group, _, _ := strings.Cut(machines[0].id, "/providers/")
@@ -74,9 +74,9 @@ resource "inorder_azure_vm_group" "test" {
 	s.play(t, scenario{
 		address: "inorder_azure_vm_group.test", parent: "resource_group_id", parentID: group,
 		importSuffix: "|" + strings.Join(names, ","), importNeedsNames: true,
-		notImported:  `^(body|health_rule_id|healthy_for|settle_time|last_change)\b|\.custom_data$`,
-		create:       stage{config: config(userData(firstPort)), applied: holds(firstPort)},
-		change:       stage{config: config(userData(firstPort, secondPort)), applied: holds(secondPort)},
+		notImported: `^(body|health_rule_id|healthy_for|settle_time|last_change)\b|\.custom_data$`,
+		create:      stage{config: config(userData(firstPort)), applied: holds(firstPort)},
+		change:      stage{config: config(userData(firstPort, secondPort)), applied: holds(secondPort)},
 		destroyed: func() {
 			for i, m := range machines {
 				equal(t, "the machine exists", a.exists(t, m.id), false)

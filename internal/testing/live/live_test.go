@@ -43,6 +43,7 @@ var (
 	}
 	scenarios = []part{
 		{"nsg_rule_set", scenarioNSGRuleSet}, {"lb_bindings", scenarioLBBindings}, {"vm_rollout", scenarioVMRollout},
+		{"vm_group", scenarioVMGroup},
 		{"gke_cluster_version", scenarioClusterVersion}, {"url_map_routes", scenarioURLMapRoutes},
 		{"network_cleanup", scenarioNetworkCleanup}, {"gke_pool_zones", scenarioPoolZones},
 	}

@@ -59,6 +59,8 @@ type scenario struct {
 	between []resource.TestStep
 	// importSuffix follows parentID in the import id.
 	importSuffix string
+	// importNeedsNames says that the identity in state is not enough for an import.
+	importNeedsNames bool
 	// notImported is a pattern for the attributes that an import cannot know.
 	notImported string
 	// destroyed asserts on the cloud.
@@ -104,7 +106,7 @@ func (s *suite) play(t *testing.T, sc scenario) {
 			return nil
 		},
 	})
-	if s.identity {
+	if s.identity && !sc.importNeedsNames {
 		steps = append(steps, resource.TestStep{
 			ResourceName: sc.address, ImportState: true, ImportStateKind: resource.ImportBlockWithResourceIdentity,
 			ExpectNonEmptyPlan: true, ImportPlanChecks: resource.ImportPlanChecks{PreApply: []plancheck.PlanCheck{inPlace{}}},

@@ -70,7 +70,8 @@ func (s *Survey) readAttachment(ctx context.Context, text string) (plan.Attachme
 	if azure.IsNotFound(err) {
 		return plan.Attachment{}, nil
 	}
-	return plan.Attachment{Exists: true, Holder: azure.Value(azure.Value(azure.Value(nic.Properties).VirtualMachine).ID)}, err
+	machine := azure.Value(azure.Value(nic.Properties).VirtualMachine)
+	return plan.Attachment{Exists: true, Holder: azure.Value(machine.ID)}, err
 }
 
 func (s *Survey) hasSize(ctx context.Context) (bool, error) {

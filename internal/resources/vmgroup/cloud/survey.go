@@ -114,7 +114,7 @@ func (s *Survey) readMachine(ctx context.Context, key string) error {
 		delete(s.existing.Machines, key)
 		return nil
 	}
-	if earlier := s.earlier.Machines[key]; earlier.UID == machine.UID {
+	if earlier := s.earlier.Machines[key]; earlier.UID == machine.UID && machine.Build() == "" {
 		machine.LastBuild = earlier.Build()
 	}
 	s.existing.Machines[key], s.documents[key] = machine, document

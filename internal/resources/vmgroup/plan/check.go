@@ -115,12 +115,18 @@ func (d Desired) checkDelete(w Work) (found finding.List) {
 
 // checkShared refuses a change in which two machines would have to be gone at once.
 func checkShared(works []Work) (found finding.List) {
+	holderOf := map[string]Work{}
+	for _, w := range works {
+		for _, id := range attachments(w.machine.NICs, w.machine.DataDisks) {
+			holderOf[id] = w
+		}
+	}
 	for _, w := range works {
 		var holders []string
 		stays := false
-		for _, other := range works {
-			if !w.leaves && other.Name != w.Name && slices.ContainsFunc(w.Attachments(), other.machine.Holds) {
-				holders, stays = append(holders, other.Name), stays || !other.leaves
+		for _, id := range w.Lacks() {
+			if holder, held := holderOf[id]; held && !w.leaves && !slices.Contains(holders, holder.Name) {
+				holders, stays = append(holders, holder.Name), stays || !holder.leaves
 			}
 		}
 		if stays || len(holders) > 1 {

@@ -40,7 +40,8 @@ func CheckBody(body Body, complete bool) finding.List {
 		refuse("body has no size", "Set "+pathSize+".")
 	}
 	image := body.Image()
-	if complete && image.ID == "" && slices.Contains([]string{image.Publisher, image.Offer, image.SKU, image.Version}, "") {
+	marketplace := []string{image.Publisher, image.Offer, image.SKU, image.Version}
+	if complete && image.ID == "" && slices.Contains(marketplace, "") {
 		refuse("body has no image", "Give "+pathImage+" an id, or a publisher, offer, sku and version.")
 	}
 	if _, own := image.own(); image.ID != "" && !own && !image.isShared() {

@@ -76,7 +76,7 @@ type Machine struct {
 	OSDiskGoesWithMachine bool
 	// GoWithMachine names the NICs and data disks that Azure would delete along with it.
 	GoWithMachine []string
-	// LastBuild is the BuildTag that an earlier look saw on this same machine.
+	// LastBuild stands in for a missing BuildTag, if an earlier look saw one on this same machine.
 	LastBuild string
 }
 

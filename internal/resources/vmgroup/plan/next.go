@@ -83,7 +83,8 @@ func (r round) create(w Work) []Step {
 		mark = markBuilt
 	}
 	r.watch.restart(w.Name)
-	return []Step{r.machineStep(w, CreateMachine, "create "+w.Name, r.createBody(w.Member, r.tagsOf(w.Member, seen.tags, mark)))}
+	body := r.createBody(w.Member, r.tagsOf(w.Member, seen.tags, mark))
+	return []Step{r.machineStep(w, CreateMachine, "create "+w.Name, body)}
 }
 
 // extend runs one extension of a machine at a time, as Azure does.
@@ -169,7 +170,8 @@ func (r round) markDisk(w Work) []Step {
 	if marked := r.existing.Marked[Key(w.machine.OSDisk)]; marked.Member == disk.Member && marked.Keep == disk.Keep {
 		return nil
 	}
-	return []Step{{Kind: MarkDisk, Member: w.Member, Target: w.machine.OSDisk, Disk: disk, Text: "tag the OS disk of " + w.Name}}
+	text := "tag the OS disk of " + w.Name
+	return []Step{{Kind: MarkDisk, Member: w.Member, Target: w.machine.OSDisk, Disk: disk, Text: text}}
 }
 
 func (r round) act(w Work, why string) Step {

@@ -30,10 +30,10 @@ func main() {
 
 func run(providerDir string, names []string) error {
 	cases := []benchCase{planCase(100), planCase(1000), insertCase(), createCase(), poolsCase(), nicsCase()}
-	cases = append(cases, replaceCase())
+	cases = append(cases, replaceCase(), mastersCase())
 	for _, name := range names {
 		if !slices.ContainsFunc(cases, func(c benchCase) bool { return c.name == name }) {
-			return fmt.Errorf("there is no case %q; the cases are plan, insert, create, replace, pools and nics", name)
+			return fmt.Errorf("there is no case %q; the cases are plan, insert, create, replace, pools, nics and masters", name)
 		}
 	}
 	tools, err := sandbox.FindTools(context.Background(), providerDir)

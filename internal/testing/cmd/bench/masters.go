@@ -87,12 +87,14 @@ func mastersCase() benchCase {
 			}
 			return nil
 		},
-		remark: func(sim *cloudsim.Sim) string {
-			lowest := len(masters)
-			for _, outage := range sim.Azure.Outages() {
-				lowest = min(lowest, outage.Serving)
-			}
-			return fmt.Sprintf("lowest healthy count %d of %d", lowest, len(masters))
+		watch: func(sim *cloudsim.Sim) (func() string, error) {
+			return func() string {
+				lowest := len(masters)
+				for _, outage := range sim.Azure.Outages() {
+					lowest = min(lowest, outage.Serving)
+				}
+				return fmt.Sprintf("lowest healthy count %d of %d", lowest, len(masters))
+			}, nil
 		},
 	}
 }

@@ -28,6 +28,7 @@ var scenes = []scene{
 	{"traffic", "A plan that says which traffic changes", trafficScene},
 	{"lb", "NAT rules released before they are claimed", lbScene},
 	{"vm", "Every master rebuilt, one at a time", vmScene},
+	{"group", "A new image for every master, keeping the quorum", groupScene},
 	{"cutover", "A blue-green cut-over in one apply", cutoverScene},
 }
 

@@ -1,0 +1,50 @@
+package plan
+
+import "testing"
+
+func exampleGroup() (Desired, Member) {
+	body := Body{}
+	body.set(pathSize, "Standard_D2s_v5")
+	body.set(pathImage+".id", "/subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/images/one")
+	body.set(pathOSProfile+".adminUsername", "ops")
+	return Desired{Body: body, Revision: "1"}, Member{Name: "a", CustomData: "MQ=="}
+}
+
+// A release that digests differently would replace every machine.
+func TestTheDigestNeverChanges(t *testing.T) {
+	const want = "GOLDEN"
+	d, m := exampleGroup()
+	if got := d.build(m); got != want || len(got) > 256 {
+		t.Errorf("the digest is %q", got)
+	}
+}
+
+func TestWhatReplacesAMember(t *testing.T) {
+	for path, replaces := range map[string]bool{
+		pathSize: false, "tags.env": false, pathOSDisk + ".deleteOption": false,
+		pathImage + ".id": true, pathOSProfile + ".adminUsername": true, "properties.priority": true,
+	} {
+		d, m := exampleGroup()
+		before := d.build(m)
+		d.Body.set(path, "other")
+		if reasons := rebuildReasons(before, d.build(m)); (len(reasons) > 0) != replaces {
+			t.Errorf("a change of %s gives the reasons %q", path, reasons)
+		}
+	}
+}
+
+func FuzzMarks(f *testing.F) {
+	d, m := exampleGroup()
+	f.Add(d.build(m))
+	f.Add("a;keep;original")
+	f.Fuzz(func(t *testing.T, text string) {
+		if reasons := rebuildReasons(text, d.build(m)); parseBuild(text) == nil && len(reasons) > 0 {
+			t.Errorf("the tag %q is no digest, and replaces a member", text)
+		}
+		tags := map[string]string{OldDiskTag: text}
+		_, onOriginal := ParseOldDisk(tags, "original")
+		if _, onCopy := ParseOldDisk(tags, "copy"); onOriginal && onCopy {
+			t.Errorf("the mark %q holds for a copy of its disk", text)
+		}
+	})
+}
