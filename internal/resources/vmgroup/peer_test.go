@@ -99,6 +99,19 @@ func TestMovingFromAzurermAndReplacingEveryMaster(t *testing.T) {
 	output := tf.Config(groupBesideAzurerm("v2")).Apply().Shows("0 added, 1 changed, 0 destroyed").Output
 	tf.Check(func(sim *cloudsim.Sim) error { return errors.Join(took(sim, 2, three...), serves(sim, "v2", three...)) })
 	tf.PlanEmpty()
+
+	// c is down and goes first, but finds no capacity. The next image never serves. A revert mends both.
+	breakGuest(tf.Sim, "c")
+	tf.Sim.Intercept(cloudsim.Ours(cloudsim.Write).To("/c$").Skip(1), 1,
+		cloudsim.Before(func() { tf.Sim.Azure.FailNext("/c$", azure.NoCapacity) }))
+	tf.Config(groupBesideAzurerm("v3")).ApplyFails().Shows(azure.NoCapacity, "c_OsDisk_")
+	impatient := strings.Replace(groupBesideAzurerm(badImage), "  members =", "timeouts { update = \"4s\" }\nmembers =", 1)
+	tf.Config(impatient).ApplyFails().Shows("to be healthy")
+	tf.Config(groupBesideAzurerm("v2")).Apply()
+	tf.Check(func(sim *cloudsim.Sim) error {
+		return errors.Join(took(sim, 2, "a", "b", "c", "c", "c", "c"), serves(sim, "v2", three...))
+	})
+	tf.PlanEmpty()
 	if strings.Contains(output, password) || strings.Contains(output, encode("v2")) {
 		t.Fatalf("the output holds a secret:\n%s", output)
 	}

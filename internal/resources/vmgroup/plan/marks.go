@@ -139,8 +139,12 @@ var buildParts = []string{"image", "custom_data", "user_data", "body", "revision
 // that would replace every machine.
 func (d Desired) build(m Member) string {
 	rest := d.Body.clone()
-	for _, path := range []string{pathTags, pathSize, pathImage, pathOSDisk + ".deleteOption"} {
+	apart := []string{pathTags, pathSize, pathImage, pathOSDisk + ".deleteOption", pathOSDisk + ".createOption"}
+	for _, path := range apart {
 		rest.remove(path)
+	}
+	if len(asBody(rest.get(pathOSDisk))) == 0 {
+		rest.remove(pathOSDisk)
 	}
 	values := []any{d.Body.Image(), m.CustomData, m.UserData, normalised(rest), d.Revision}
 	parts := make([]string, len(values))

@@ -12,7 +12,8 @@ func exampleGroup() (Desired, Member) {
 
 // A release that digests differently would replace every machine.
 func TestTheDigestNeverChanges(t *testing.T) {
-	const want = "GOLDEN"
+	const want = "image=ced7c5568480b70c62d36417;custom_data=1349156ee4a3dd1755f01125;" +
+		"user_data=58a281f64690131c92a2fdc5;body=f1f8b155dcd7182c1feef85c;revision=1d48e4958ca56ea7ec850286"
 	d, m := exampleGroup()
 	if got := d.build(m); got != want || len(got) > 256 {
 		t.Errorf("the digest is %q", got)
