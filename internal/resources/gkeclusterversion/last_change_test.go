@@ -10,7 +10,6 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/summary"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
-	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
@@ -67,7 +66,7 @@ func (r run) wantLines(config protocol.Config, want ...string) {
 }
 
 func (r run) resize(pool string, nodesPerZone int) {
-	r.sim.Google.EditGKE(google.GKEPoolID(clusterID, pool), func(pool core.Doc) { pool["initialNodeCount"] = nodesPerZone })
+	r.editPool(pool, "initialNodeCount", nodesPerZone)
 }
 
 func TestLastChangeListsStepsAndPauses(t *testing.T) {
