@@ -79,6 +79,11 @@ func TestLastWaveThatBreaksAWorkloadFailsTheNextApplyToo(t *testing.T) {
 	r.apply(gated(33, protocol.Config{"healthy_for": "0s", "timeout": "5m", "ignore_workloads": []string{"shop/*"}}))
 }
 
+// pastThePlan makes a change once Terraform has planned again during apply, so that only the gate can see it.
+func (r run) pastThePlan(change func()) {
+	r.sim.Intercept(cloudsim.Ours().To("/serverConfig$").Skip(1), 1, cloudsim.After(change))
+}
+
 func TestBudgetThatNeverAllowsAnEvictionIsRefused(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, 32, "db", "web")
@@ -86,7 +91,7 @@ func TestBudgetThatNeverAllowsAnEvictionIsRefused(t *testing.T) {
 	bed.Deploy(kubebed.Workload{Name: "shop/db", Replicas: 1, NodeSelector: onPool("db")})
 	const refusal = "Error: A disruption budget can never allow an eviction"
 	saved := r.plan(gated(33, patient))
-	bed.AddBudget("shop/strict", "shop/db", 1)
+	r.pastThePlan(func() { bed.AddBudget("shop/strict", "shop/db", 1) })
 	if err := r.Apply(t.Context(), saved); err == nil {
 		t.Fatal("the saved plan was applied")
 	}
@@ -128,7 +133,9 @@ func TestForbiddenClusterIsNeverAPass(t *testing.T) {
 	kubebed.New(t, r.sim, clusterID)
 	r.apply(gated(32, patient))
 	saved := r.plan(gated(33, patient))
-	r.sim.Intercept(cloudsim.Ours().Kubernetes(), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "forbidden"))
+	r.pastThePlan(func() {
+		r.sim.Intercept(cloudsim.Ours().Kubernetes(), cloudsim.Always, cloudsim.Refuse(http.StatusForbidden, "forbidden"))
+	})
 	if err := r.Apply(t.Context(), saved); err == nil {
 		t.Fatal("the saved plan was applied")
 	}
