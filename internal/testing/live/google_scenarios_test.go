@@ -40,7 +40,7 @@ resource "inorder_gke_cluster_version" "test" {
 		}
 	}
 	s.play(t, scenario{
-		address: address, parent: "cluster_id", parentID: c.id, notImported: "^(version|waves)",
+		address: address, parent: "cluster_id", parentID: c.id, notImported: "^last_change|^(version|waves)",
 		create: at(c.version, 0), change: at(c.next, 1), destroyed: holds(c.next, 1),
 	})
 }
