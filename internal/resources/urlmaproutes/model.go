@@ -2,6 +2,10 @@ package urlmaproutes
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
@@ -18,10 +22,15 @@ type model struct {
 	// hostKeys and spellings keep the user's spelling of each host and route.
 	hostKeys  map[string]string
 	spellings map[plan.Route]spelling
+	// named holds the named routes by key.
+	named map[string]namedRoute
 	// at is as in plan.Edit.
 	at map[plan.Route]finding.Path
 	// unknownHosts holds the hosts whose set of routes is not known yet.
 	unknownHosts map[string]bool
+
+	waitForHealth bool
+	shift         plan.Shift
 }
 
 type spelling struct{ path, backend string }
@@ -36,8 +45,10 @@ type decoder struct {
 func (routes) Decode(values kit.Value, _ kit.Private) (model, finding.List) {
 	d := decoder{model: model{
 		values: values, routes: plan.Routes{}, hostKeys: map[string]string{}, spellings: map[plan.Route]spelling{},
-		at: map[plan.Route]finding.Path{}, unknownHosts: map[string]bool{},
+		at: map[plan.Route]finding.Path{}, unknownHosts: map[string]bool{}, named: map[string]namedRoute{},
+		waitForHealth: !values.Get("wait_for_healthy").IsSet() || values.Get("wait_for_healthy").Bool(),
 	}}
+	d.readShift(values.Get("shift"))
 	d.id, _ = plan.ParseID(values.Get("url_map_id").Text()) // The kit reports an id that does not parse.
 	if backend := values.Get("default_service"); !backend.IsNull() {
 		d.addRoute(plan.Route{}, "", backend, finding.At("default_service"))
@@ -54,6 +65,28 @@ func (routes) Decode(values kit.Value, _ kit.Private) (model, finding.List) {
 	return d.model, d.found
 }
 
+func (d *decoder) readShift(object kit.Value) {
+	if !object.IsSet() || !object.IsComplete() {
+		return
+	}
+	last, rising := 0, true
+	for _, item := range object.Get("steps").Items() {
+		rising = rising && item.Int() > last && item.Int() < 100
+		last = item.Int()
+		d.shift.Steps = append(d.shift.Steps, last)
+	}
+	if !rising || last == 0 {
+		d.found.Addf(finding.Invalid, finding.At("shift").Attribute("steps"), "Invalid shift",
+			"Give steps as rising percentages from 1 to 99, such as [10, 50]. The step to 100 is added.")
+	}
+	pause, err := time.ParseDuration(object.Get("pause").Text())
+	if err != nil || pause < 0 {
+		d.found.Addf(finding.Invalid, finding.At("shift").Attribute("pause"), "Invalid shift",
+			"Give pause as a duration such as 5m.")
+	}
+	d.shift.Pause = pause
+}
+
 func (d *decoder) addHost(key string, object kit.Value, at finding.Path) {
 	host, err := plan.ParseHost(key)
 	if err != nil {
@@ -68,21 +101,25 @@ func (d *decoder) addHost(key string, object kit.Value, at finding.Path) {
 	if backend := object.Get("default_service"); object.IsSet() && !backend.IsNull() {
 		d.addRoute(plan.Route{Host: host}, "", backend, at.Attribute("default_service"))
 	}
-	paths := object.Get("paths")
+	paths, named := object.Get("paths"), object.Get("routes")
 	keys := paths.Keys()
 	switch {
-	case paths.IsUnknown():
+	case paths.IsUnknown() || named.IsUnknown():
 		d.unknownHosts[host] = true
-	case paths.IsNull():
+	case paths.IsNull() && named.IsNull():
 		// Terraform drops a misspelt key in silence, which would read as "remove every path".
 		d.found.Addf(finding.Invalid, at, "Missing paths",
-			"Host %q has no paths attribute. Check its spelling, write paths = {} for none, or leave the host out.", host)
+			"Host %q has no paths attribute and no routes. Check the spelling, write paths = {} for none, "+
+				"or leave the host out.", host)
 	case len(keys) > plan.MaxPathsPerHost:
 		d.found.Addf(finding.Invalid, at.Attribute("paths"), "Too many paths",
 			"Host %q has %d, and a path matcher holds %d. Merge some under a prefix.", host, len(keys), plan.MaxPathsPerHost)
 	}
 	for _, key := range keys {
 		d.addPath(host, key, paths.Get(key), at.Attribute("paths").Key(key))
+	}
+	for _, name := range named.Keys() {
+		d.addNamed(host, name, named.Get(name), at.Attribute("routes").Key(name))
 	}
 }
 
@@ -99,26 +136,43 @@ func (d *decoder) addPath(host, key string, backend kit.Value, at finding.Path) 
 }
 
 func (d *decoder) addRoute(route plan.Route, pathKey string, link kit.Value, at finding.Path) {
+	d.routes[route] = plan.Target{Backend: d.readBackend(route.String(), link, at)}
+	d.spellings[route], d.at[route] = spelling{pathKey, link.Text()}, at
+}
+
+func (d *decoder) readBackend(of string, link kit.Value, at finding.Path) plan.Backend {
 	backend, err := plan.ParseBackend(link.Text(), d.id)
 	switch {
 	case link.IsUnknown():
 		backend = plan.Unknown
 	case link.IsNull():
 		d.found.Addf(finding.Invalid, at, "Invalid backend",
-			"The backend of %s is null. Give one, or leave the path out.", route)
+			"The backend of %s is null. Give one, or leave it out.", of)
 	case err != nil:
 		d.found.Addf(finding.Invalid, at, "Invalid backend", "%s", finding.Sentence(err))
 		backend = plan.Backend(link.Text())
 	}
-	d.routes[route], d.spellings[route], d.at[route] = backend, spelling{pathKey, link.Text()}, at
+	return backend
 }
 
+// Entries has one entry for each route, which keeps it from going missing under whatever name another
+// resource declares it, and one more for each name.
 func (routes) Entries(parent string, m model) (entries []kit.Entry) {
+	for _, key := range slices.Sorted(maps.Keys(m.named)) {
+		entry := keyEntry(parent, key)
+		if n := m.named[key]; n.values.IsComplete() {
+			entry.Content = fmt.Sprint(slices.Sorted(slices.Values(n.paths)), n.when)
+		} else if n.values.IsUnknown() {
+			entry.ID = ""
+		}
+		entries = append(entries, entry)
+	}
 	for _, route := range m.routes.Sorted() {
-		entry := entryOf(parent, route)
-		switch backend := m.routes[route]; {
-		case backend != plan.Unknown:
-			entry.Content = string(backend)
+		target := m.routes[route]
+		entry := entryOf(parent, route, target)
+		switch {
+		case target.Backend != plan.Unknown:
+			entry.Content = target.Content()
 		case route.Host != "" && route.Path == "":
 			// It may turn out null. So may the map's default, but that removes nothing.
 			entry.ID = ""
@@ -131,9 +185,11 @@ func (routes) Entries(parent string, m model) (entries []kit.Entry) {
 	return entries
 }
 
-func entryOf(parent string, route plan.Route) kit.Entry {
-	return kit.Entry{Parent: parent, Key: route.Key(), ID: route.Key()}
+func entryOf(parent string, route plan.Route, target plan.Target) kit.Entry {
+	return kit.Entry{Parent: parent, Key: route.Key(target.Name), ID: route.ID()}
 }
+
+func keyEntry(parent, key string) kit.Entry { return kit.Entry{Parent: parent, Key: key, ID: key} }
 
 // mayDeclare reports whether a route could be among those that are not known yet.
 func (m model) mayDeclare(route plan.Route) bool {
@@ -147,26 +203,56 @@ func (m model) owning(owned plan.Routes, outdated []string) kit.Value {
 	hostFields := func(host string) kit.Fields {
 		key := cmp.Or(m.hostKeys[host], host)
 		if hosts[key] == nil {
-			hosts[key], state["hosts"] = kit.Fields{"paths": kit.Fields{}}, hosts
+			hosts[key], state["hosts"] = m.emptyHost(key), hosts
 		}
 		return hosts[key].(kit.Fields)
+	}
+	put := func(host, attribute, key string, value kit.Field) {
+		if hostFields(host)[attribute] == nil {
+			hostFields(host)[attribute] = kit.Fields{}
+		}
+		hostFields(host)[attribute].(kit.Fields)[key] = value
 	}
 	for host := range m.hostKeys {
 		hostFields(host)
 	}
-	for route, backend := range owned {
-		link := kit.Text(backend)
-		if backend == m.routes[route] {
+	named := map[string][]plan.Route{}
+	for _, route := range owned.Sorted() {
+		target := owned[route]
+		link := kit.Text(target.Backend)
+		if target == m.routes[route] {
 			link = kit.Text(m.spellings[route].backend)
 		}
 		switch {
+		case target.Name != "":
+			key := route.Key(target.Name)
+			// After a failure, state may hold a route both with its old conditions and with its new ones.
+			for len(named[key]) > 0 && named[key][0].When != route.When {
+				key += ".other"
+			}
+			named[key] = append(named[key], route)
 		case route.Host == "":
 			state["default_service"] = link
 		case route.Path == "":
 			hostFields(route.Host)["default_service"] = link
 		default:
-			hostFields(route.Host)["paths"].(kit.Fields)[cmp.Or(m.spellings[route].path, route.Path)] = link
+			put(route.Host, "paths", cmp.Or(m.spellings[route].path, route.Path), link)
 		}
 	}
+	for key, group := range named {
+		put(group[0].Host, "routes", key[len(group[0].Host)+1:], m.namedValue(key, group, owned))
+	}
 	return m.values.With(state)
+}
+
+// emptyHost keeps the difference between a map that is empty and one that is left out.
+func (m model) emptyHost(key string) kit.Fields {
+	prior, host := m.values.Get("hosts").Get(key), kit.Fields{}
+	if !prior.Get("routes").IsNull() {
+		host["routes"] = kit.Fields{}
+	}
+	if !prior.Get("paths").IsNull() || len(host) == 0 {
+		host["paths"] = kit.Fields{}
+	}
+	return host
 }

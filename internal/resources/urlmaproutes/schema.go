@@ -15,14 +15,15 @@ const description = "Owns some routes of a Google Cloud URL map, by host and pat
 	"read. Other owners' routes, the map's tests and fields that this provider does not know are kept.\n\n" +
 	"A request that these routes do not match goes where it went before. To keep that, a new host starts with a copy " +
 	"of what served it (a wildcard host or the map's default), and a host that shares a path matcher gets a copy of " +
-	"its own. Both are undone once that moves no other request. The plan refuses a host that is served by " +
-	"`routeRules`, and a path or default that another owner routes elsewhere, unless it is in `adopt`.\n\n" +
+	"its own. Both are undone once that moves no other request. The plan refuses a route that another " +
+	"owner's `routeRules` would shadow, and one that another owner routes elsewhere, unless it is in `adopt`. " +
+	"`last_change` says [which requests move where](../guides/reviewing-plans.md).\n\n" +
 	"~> The `google_compute_url_map` must have `ignore_changes = [host_rule, path_matcher]`, or it removes these " +
 	"routes. To drop a backend in the apply that stops using it, give the backend `create_before_destroy` from the " +
 	"start. The [guide](../guides/url-map-routes.md) shows both.\n\n" +
 	"Permissions: `compute.urlMaps.get`, `compute.urlMaps.validate`, `compute.urlMaps.update` and " +
 	"`compute.globalOperations.get`, and `compute.backendServices.use` or `compute.backendBuckets.use` on the map's " +
-	"backends. With `get` on a backend too, the plan says when it is missing. " +
+	"backends. With `get` on a backend too, the plan says when it is missing, and the apply checks its health. " +
 	"A plan needs only `compute.urlMaps.get`, and warns if it may not validate. " +
 	"A regional map needs the same under `regionUrlMaps`, `regionOperations` and `regionBackendServices`."
 
@@ -45,8 +46,8 @@ var spec = kit.Spec{
 	Entries: kit.EntryKind{
 		Noun:   "routes",
 		Shared: true,
-		KeyForm: "a host and path such as `app.example.com/api/*`, a host alone for its default, " +
-			"or `default_service` for the map's",
+		KeyForm: "a host and path such as `app.example.com/api/*`, a host and a route's name such as " +
+			"`app.example.com#api`, a host alone for its default, or `default_service` for the map's",
 		ParseKey: plan.ParseKey,
 	},
 	ImportList: &kit.ImportList{
@@ -65,6 +66,8 @@ var attributes = map[string]schema.Attribute{
 			"Set it in one resource per map, and add `default_service` to the map's `ignore_changes`. " +
 			"A map must have a default: when this is unset or destroyed, the last value stays.",
 	},
+	"wait_for_healthy": waitAttribute,
+	"shift":            shiftAttribute,
 	"hosts": schema.MapNestedAttribute{
 		Optional: true,
 		MarkdownDescription: "Routes by host: a name such as `app.example.com`, with an optional port, " +
@@ -73,15 +76,18 @@ var attributes = map[string]schema.Attribute{
 			"default_service": schema.StringAttribute{
 				Optional: true,
 				MarkdownDescription: "The backend service or bucket for this host's requests that match no path. " +
+					"With it, a new host inherits no path from a wildcard host. " +
 					"Unset, they go where they would without these routes. On a host that this provider did not add, " +
 					"a default stays when this is unset or destroyed: the last value, or that of the matcher which the " +
 					"host shared.",
 			},
+			"routes": routesAttribute,
 			"paths": schema.MapAttribute{
 				Optional:    true,
 				ElementType: types.StringType,
-				MarkdownDescription: "Must be given; write `{}` for none. The id or self link of a backend service or " +
-					"bucket, by path. A path begins with `/` and may end in `/*`. An exact path wins, then the longest " +
+				MarkdownDescription: "A host needs this or `routes`; write `{}` for none. " +
+					"The id or self link of a backend service or bucket, by path. " +
+					"A path begins with `/` and may end in `/*`. An exact path wins, then the longest " +
 					"prefix, whoever owns it; `/a/*` does not match `/a`. A host holds at most 1,000 paths.",
 			},
 		}),
@@ -90,6 +96,7 @@ var attributes = map[string]schema.Attribute{
 		Computed:    true,
 		ElementType: types.StringType,
 		MarkdownDescription: "Hosts whose copy of a wildcard host or of the map's default has fallen behind, because " +
-			"another tool changed the original. A refresh fills it, and the next apply updates the copies and empties it.",
+			"another tool changed the original, and any host that an interrupted wait for health has left. " +
+			"A refresh fills it, and the next apply updates the copies and empties it.",
 	},
 }

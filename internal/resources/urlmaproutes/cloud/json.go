@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/inorder/terraform-provider-inorder/internal/cloudid"
@@ -53,6 +55,12 @@ func decode(id cloudid.Google, document rawjson.Object) (*URLMap, error) {
 	for _, matcher := range takeList[map[string]any](root, "pathMatchers") {
 		m.Routing.Matchers = append(m.Routing.Matchers, decodeMatcher(matcher))
 	}
+	for _, rule := range m.Routing.HostRules {
+		if !slices.ContainsFunc(m.Routing.Matchers, func(other plan.Matcher) bool { return other.Name == rule.Matcher }) {
+			return nil, fmt.Errorf("decoding URL map %s: the rule for %s names path matcher %q, which the map lacks",
+				id, strings.Join(rule.Hosts, ", "), rule.Matcher)
+		}
+	}
 	return m, nil
 }
 
@@ -74,6 +82,9 @@ func (m *URLMap) with(routing plan.Map) rawjson.Object {
 			ruleNode := objectOf(rule.Action.Extra).putBackend("service", rule.Action.Backend)
 			ruleNode["paths"] = rule.Paths
 			node.add("pathRules", ruleNode)
+		}
+		for _, rule := range matcher.RouteRules {
+			node.add("routeRules", encodeRouteRule(rule))
 		}
 		root.add("pathMatchers", node)
 	}
@@ -194,10 +205,9 @@ func decodeHostRule(n object) plan.HostRule {
 }
 
 func decodeMatcher(n object) plan.Matcher {
-	routeRules, _ := n["routeRules"].([]any)
 	m := plan.Matcher{
 		Name: n.takeText("name"), Description: n.takeText("description"),
-		Default: n.takeDefault(), RouteRules: len(routeRules) > 0,
+		Default: n.takeDefault(),
 	}
 	for _, item := range takeList[map[string]any](n, "pathRules") {
 		node := object(item)
@@ -206,6 +216,32 @@ func decodeMatcher(n object) plan.Matcher {
 		rule.Action.Extra = node.extra()
 		m.Rules = append(m.Rules, rule)
 	}
+	for _, item := range takeList[map[string]any](n, "routeRules") {
+		m.RouteRules = append(m.RouteRules, decodeRouteRule(item))
+	}
 	m.Extra = n.extra()
 	return m
+}
+
+func decodeRouteRule(n object) plan.RouteRule {
+	rule := plan.RouteRule{Description: n.takeText("description"), Unnumbered: n["priority"] == nil}
+	rule.Priority, _ = strconv.Atoi(fmt.Sprint(n["priority"]))
+	delete(n, "priority")
+	for _, match := range takeList[map[string]any](n, "matchRules") {
+		rule.Matches = append(rule.Matches, plan.Extra(marshal(match)))
+	}
+	rule.Action.Backend = n.takeBackend("service")
+	rule.Action.Extra = n.extra()
+	return rule
+}
+
+func encodeRouteRule(rule plan.RouteRule) object {
+	n := objectOf(rule.Action.Extra).putBackend("service", rule.Action.Backend).put("description", rule.Description)
+	if !rule.Unnumbered {
+		n["priority"] = rule.Priority
+	}
+	for _, match := range rule.Matches {
+		n.add("matchRules", objectOf(match))
+	}
+	return n
 }

@@ -3,6 +3,7 @@ package cloud
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -17,36 +18,71 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
-// backendReads is how many backends are looked up at once.
-const backendReads = 8
-
-// Validate returns a finding.List if Google would not take the routing that an edit gives.
-func Validate(ctx context.Context, c *google.Client, existing *URLMap, edit plan.Edit, desired plan.Map) error {
+// Validate returns a finding.List if Google would not take the routing that an edit gives. If the
+// validation refuses the map as it stands too, it proves nothing, and doubt says so.
+func Validate(
+	ctx context.Context, c *google.Client, existing *URLMap, edit plan.Edit, planned plan.Plan,
+) (doubt string, err error) {
 	if err := findBackends(ctx, c, existing.Routing, edit); err != nil {
-		return err
+		return "", err
 	}
-	body := map[string]rawjson.Object{"resource": existing.with(desired)}
-	label := "URL map " + edit.Map.Label()
-	reply, err := google.Read(ctx, c, "the validation of "+label, google.ComputeJSON[compute.UrlMapsValidateResponse](
-		ctx, http.MethodPost, edit.Map.String()+"/validate", nil, body))
+	result, err := validate(ctx, c, edit.Map, existing, planned.Map)
 	var detail string
 	switch {
 	case err != nil:
-		return err
-	case reply.Result == nil:
-		return fmt.Errorf("the validation of %s gave no result", label)
-	case !reply.Result.LoadSucceeded:
-		detail = finding.Paragraphs("It cannot load the edited map.", finding.Lines(reply.Result.LoadErrors))
-	case len(reply.Result.TestFailures) > 0:
-		detail = finding.Paragraphs(describeTests(reply.Result.TestFailures),
+		return "", err
+	case !result.LoadSucceeded:
+		reasons := finding.Lines(withoutValues(result.LoadErrors, edit))
+		if unedited, err := validate(ctx, c, edit.Map, existing, existing.Routing); err == nil && !unedited.LoadSucceeded {
+			return finding.Paragraphs("The validation cannot load the map, even without this edit.", reasons), nil
+		}
+		detail = finding.Paragraphs("It cannot load the edited map.", reasons)
+	case len(result.TestFailures) > 0:
+		detail = finding.Paragraphs(describeTests(result.TestFailures),
 			"Keep those requests where they go, or have the tests' owner remove them first. "+
 				"To stop managing a route and leave it in the map, list it in release.")
 	default:
-		return nil
+		return "", nil
 	}
-	return finding.List{
-		{Kind: finding.Conflict, Title: "Google Cloud would refuse the change to " + label, Detail: detail},
+	return "", finding.List{
+		{Kind: finding.Conflict, Title: "Google Cloud would refuse the change to URL map " + edit.Map.Label(), Detail: detail},
 	}
+}
+
+type validation struct {
+	Resource rawjson.Object `json:"resource"`
+	Schemes  []string       `json:"loadBalancingSchemes,omitempty"`
+}
+
+func validate(
+	ctx context.Context, c *google.Client, id cloudid.Google, existing *URLMap, routing plan.Map,
+) (*compute.UrlMapValidationResult, error) {
+	body, what := validation{Resource: existing.with(routing)}, "the validation of URL map "+id.Label()
+	// Backend services imply the scheme. Without any Google assumes classic, which allows less.
+	if id.Location() == "" && len(services(routing)) == 0 {
+		body.Schemes = []string{"EXTERNAL_MANAGED"}
+	}
+	reply, err := google.Read(ctx, c, what,
+		google.ComputeJSON[compute.UrlMapsValidateResponse](ctx, http.MethodPost, id.String()+"/validate", nil, body))
+	if err == nil && reply.Result == nil {
+		err = fmt.Errorf("%s gave no result", what)
+	}
+	return reply.Result, err
+}
+
+// withoutValues blanks the conditions' values where Google quotes them.
+func withoutValues(messages []string, edit plan.Edit) []string {
+	var pairs []string
+	for route := range edit.Desired {
+		for _, c := range route.When.Conditions() {
+			pairs = append(pairs, "'"+c.Equals+"'", "'...'", `"`+c.Equals+`"`, `"..."`)
+		}
+	}
+	blanked, replacer := make([]string, len(messages)), strings.NewReplacer(pairs...)
+	for i, message := range messages {
+		blanked[i] = replacer.Replace(message)
+	}
+	return blanked
 }
 
 func describeTests(failures []*compute.TestFailure) string {
@@ -68,21 +104,23 @@ func describeTests(failures []*compute.TestFailure) string {
 // findBackends looks up the backends that an edit brings in, since a plan must tell one that is
 // yet to be created from a map that is wrong.
 func findBackends(ctx context.Context, c *google.Client, existing plan.Map, edit plan.Edit) error {
-	seen, routes := existing.Backends(), edit.Desired.Sorted()
-	missing := make([]finding.List, len(routes))
+	seen, at := existing.Backends(), map[plan.Backend]finding.Path{}
+	for _, route := range edit.Desired.Sorted() {
+		for _, share := range edit.Desired[route].Shares() {
+			if !seen[share.Backend] {
+				seen[share.Backend], at[share.Backend] = true, edit.At[route]
+			}
+		}
+	}
+	missing := make([]finding.List, len(at))
 	var group errgroup.Group
 	group.SetLimit(backendReads)
-	for i, route := range routes {
-		backend := edit.Desired[route]
-		if seen[backend] {
-			continue
-		}
-		seen[backend] = true
+	for i, backend := range slices.Sorted(maps.Keys(at)) {
 		group.Go(func() error {
-			_, err := google.Read(ctx, c, string(backend), getBackend(ctx, backend))
+			_, err := readBackend(ctx, c, backend)
 			switch {
 			case google.IsNotFound(err):
-				missing[i].Addf(finding.Missing, edit.At[route], fmt.Sprintf("Backend %s does not exist yet", backend),
+				missing[i].Addf(finding.Missing, at[backend], fmt.Sprintf("Backend %s does not exist yet", backend),
 					"Create it, or correct the link. If this apply creates it, refer to its id.")
 			case !google.HasReason(err, "forbidden"): // Using another team's backend does not take the right to read it.
 				return err
@@ -94,23 +132,4 @@ func findBackends(ctx context.Context, c *google.Client, existing plan.Map, edit
 		return err
 	}
 	return slices.Concat(missing...).Err()
-}
-
-// getBackend is a read of which only the error counts.
-func getBackend(ctx context.Context, backend plan.Backend) func(*google.Services) (struct{}, error) {
-	return func(s *google.Services) (none struct{}, err error) {
-		id, err := cloudid.ParseGoogle(string(backend), "backendServices", "backendBuckets")
-		switch bucket, region := id.Collection == "backendBuckets", id.Location(); {
-		case err != nil:
-		case bucket && region == "":
-			_, err = s.Compute.BackendBuckets.Get(id.Project, id.Name).Context(ctx).Do()
-		case bucket:
-			_, err = s.Compute.RegionBackendBuckets.Get(id.Project, region, id.Name).Context(ctx).Do()
-		case region == "":
-			_, err = s.Compute.BackendServices.Get(id.Project, id.Name).Context(ctx).Do()
-		default:
-			_, err = s.Compute.RegionBackendServices.Get(id.Project, region, id.Name).Context(ctx).Do()
-		}
-		return none, err
-	}
 }

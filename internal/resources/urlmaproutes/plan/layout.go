@@ -26,12 +26,12 @@ func layOut(existing Map, before, after view) (m Map, split []string, differs bo
 		if len(sites) == 0 {
 			continue
 		}
-		kept := keptTable(before.tables[matcher.Name], sites)
-		if !maps.Equal(kept, before.tables[matcher.Name]) {
+		kept := keptSite(before.matchers[matcher.Name], sites)
+		if !kept.same(before.matchers[matcher.Name]) {
 			m.Matchers[i] = matcher.holding(kept)
 		}
 		for _, s := range sites {
-			switch stays := maps.Equal(s.table, kept); {
+			switch stays := s.same(kept); {
 			case stays && s.follower:
 				if mark := s.marker(); !slices.Equal(mark.copies, before.sites[s.host].marker().copies) {
 					m.Matchers[i].Description = mark.String()
@@ -62,26 +62,30 @@ func layOut(existing Map, before, after view) (m Map, split []string, differs bo
 	return m, split, true
 }
 
-// keptTable picks what a matcher holds when its hosts may want different things: what it held
+// keptSite picks what a matcher holds when its hosts may want different things: what it held
 // if any host still wants that, or else what the host that it was added for wants.
-func keptTable(existing table, sites []site) table {
-	kept := sites[0].table
+func keptSite(existing site, sites []site) site {
+	kept := sites[0]
 	for _, s := range sites {
-		if maps.Equal(s.table, existing) {
+		if s.same(existing) {
 			return existing
 		}
 		if s.follower || s.origin != "" {
-			kept = s.table
+			kept = s
 		}
 	}
 	return kept
 }
 
-// holding returns the matcher changed to hold a table. Paths that keep their action keep their
+// holding returns the matcher changed to serve a site. Paths that keep their action keep their
 // rule. The others are grouped by action, since a classic load balancer's map holds only 64 KB.
-func (m Matcher) holding(t table) Matcher {
-	existing, placed := m.Rules, map[string]bool{}
+func (m Matcher) holding(s site) Matcher {
+	t, existing, placed := s.table, m.Rules, map[string]bool{}
 	m.Default, m.Extra, m.Rules = t[defaultKey], t[settingsKey].Extra, nil
+	m.RouteRules = s.routeRules()
+	if len(m.RouteRules) > 0 {
+		return m
+	}
 	for _, rule := range existing {
 		rule.Paths = slices.DeleteFunc(slices.Clone(rule.Paths), func(path string) bool { return t[path] != rule.Action })
 		for _, path := range rule.Paths {
@@ -109,7 +113,7 @@ func (m Matcher) holding(t table) Matcher {
 
 // addMatcher gives a site a matcher of its own, laid out like base.
 func (m *Map) addMatcher(base Matcher, s site) {
-	matcher := base.holding(s.table)
+	matcher := base.holding(s)
 	matcher.Name, matcher.Description = m.freeName(s.host), s.marker().String()
 	m.Matchers = append(m.Matchers, matcher)
 
@@ -171,7 +175,7 @@ func (m *Map) rejoin() {
 	v := viewOf(*m)
 	for _, host := range slices.Sorted(maps.Keys(v.sites)) {
 		s := v.sites[host]
-		if s.origin == "" || !maps.Equal(s.table, v.tables[s.origin]) {
+		if s.origin == "" || !s.same(v.matchers[s.origin]) {
 			continue
 		}
 		own, home := m.ruleOf(host), m.ruleFor(s.origin)

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// addedRule is the description of a host rule that was added here.
+// addedRule is the description of a host rule or a route rule that was added here.
 const addedRule = "Added by inorder."
 
 // digestLength gives 36 bits: among 1,000 copies, one foreign entry in 68 million is mistaken for one.
@@ -51,9 +51,13 @@ func (m marker) String() string {
 }
 
 func (m marker) lists(key string, action Action) bool {
-	_, found := slices.BinarySearch(m.copies, digest(key, action))
-	return found
+	_, asRead := slices.BinarySearch(m.copies, digest(key, action)) // as 0.1.0 wrote it
+	_, pruned := slices.BinarySearch(m.copies, digest(key, action.pruned()))
+	return asRead || pruned
 }
+
+// pruned gives the same for an action as it is sent and as it is read back.
+func (a Action) pruned() Action { return Action{Backend: a.Backend, Extra: a.Extra.pruned()} }
 
 func digest(key string, action Action) string {
 	sum := sha256.Sum256([]byte(key + "\x00" + string(action.Backend) + "\x00" + string(action.Extra)))

@@ -17,6 +17,8 @@ import (
 const (
 	MaxPathsPerHost = 1000
 	MaxHosts        = 2000
+	MaxBackends     = 10
+	MaxWeight       = 1000
 )
 
 // maxHostLength is the longest DNS name: https://www.rfc-editor.org/rfc/rfc1035#section-2.3.4.
@@ -30,15 +32,27 @@ const (
 	Unknown Backend = "(known after apply)"
 	// NoSingleBackend stands for a redirect or a weighted split.
 	NoSingleBackend Backend = "(a redirect or weighted backends)"
+	// Mixed stands for the targets of a named route whose paths have come to differ.
+	Mixed Backend = "(differs from path to path)"
 )
 
-// Short names the backend in a message about the given map.
+// IsService tells a backend service from a bucket, and from the values above.
+func (b Backend) IsService() bool { return strings.Contains(string(b), "/backendServices/") }
+
+// Short names the backend in a message about the given map, which is zero if it is not known.
 func (b Backend) Short(in cloudid.Google) string {
+	if in.Project == "" {
+		b = Backend(scopePrefix.ReplaceAllString(string(b), ""))
+	}
 	return strings.TrimPrefix(strings.TrimPrefix(string(b), in.Parent()+"/"), "backendServices/")
 }
 
 var (
 	hostPattern = regexp.MustCompile(`^(?:\*|(?:\*[-.])?[-a-z0-9_]+(?:\.[-a-z0-9_]+)*\.?(?::([1-9][0-9]{0,4}))?)$`)
+
+	scopePrefix   = regexp.MustCompile(`^projects/[^/]*/(?:global|regions/[^/]+)/`)
+	namePattern   = regexp.MustCompile(`^[-\w.]{1,63}$`)
+	headerPattern = regexp.MustCompile("^:?[-!#$%&'*+.^_`|~0-9a-z]+$")
 
 	errProjectNumber = errors.New("gives the project by number, but Google Cloud replies with project IDs, " +
 		"so the two could not be compared; use the project ID")
@@ -79,7 +93,12 @@ func location(id cloudid.Google) string { return strings.Replace(id.Scope, "regi
 
 // ParseKey checks a route's key and returns it as Route.Key would.
 func ParseKey(text string) (string, error) {
-	route := RouteOf(strings.TrimSpace(text))
+	route, isPath := RouteOf(strings.TrimSpace(text))
+	if !isPath {
+		host, name, _ := strings.Cut(strings.TrimSpace(text), "#")
+		host, err := ParseHost(host)
+		return Route{Host: host}.Key(name), cmp.Or(err, CheckName(name))
+	}
 	if route == (Route{}) && strings.TrimSpace(text) != "" {
 		return mapDefaultKey, nil
 	}
@@ -90,8 +109,25 @@ func ParseKey(text string) (string, error) {
 	if err != nil || route.Path == "" {
 		return host, err
 	}
-	path, err := ParsePath(route.Path)
+	path, err := ParsePath(strings.TrimSpace(text)[len(route.Host):])
 	return host + path, err
+}
+
+// CheckName checks the name of a route.
+func CheckName(name string) error {
+	if !namePattern.MatchString(name) {
+		return fmt.Errorf("%q is not a route's name; use 1 to 63 ASCII letters, digits, dots, - and _", name)
+	}
+	return nil
+}
+
+// ParseHeader checks a header's name and returns it in lower case.
+func ParseHeader(text string) (string, error) {
+	name := strings.ToLower(strings.TrimSpace(text))
+	if !headerPattern.MatchString(name) {
+		return "", fmt.Errorf("%q is not the name of a header; write the name alone, such as x-beta", text)
+	}
+	return name, nil
 }
 
 // ParseHost checks a host pattern and returns it in lower case.

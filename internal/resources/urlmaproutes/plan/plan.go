@@ -22,7 +22,20 @@ type Edit struct {
 	// At gives the attribute of each desired route, and of each host as its default's.
 	At map[Route]finding.Path
 	// Refresh lists the outdated hosts whose copies are to catch up with their originals.
+	// A probe's host in it is removed.
 	Refresh []string
+	// Previous holds the actions of the owner's routes on the map that they are leaving for this one,
+	// and PreviousTargets what the owner declared of them.
+	Previous        map[Route]Action
+	PreviousTargets Routes
+
+	WaitForHealth bool
+	Shift         Shift
+}
+
+func (e Edit) owns(route Route) bool {
+	_, owned := e.Owned[route]
+	return owned
 }
 
 // Plan is the outcome of an edit. If it has Problems, it has nothing else.
@@ -31,14 +44,25 @@ type Plan struct {
 	Map      Map
 	// Write is false when Map is the existing map.
 	Write bool
-	// Changes lists the routes whose requests are served differently, on any host.
+	// Changes lists the requests that are served differently, on any host.
 	Changes []Change
+	// Resettled lists the hosts whose requests get other matcher-wide settings.
+	Resettled []string
+	// Canaries lists the routes that the edit's Shift applies to.
+	Canaries []Canary
+	// Probes lists the backends whose probes are removed.
+	Probes []Backend
+	// Added and Removed list the owner's routes that come into the map and that leave it.
+	Added   []Route
+	Removed []WithSettings
+	// Kept lists the routes that were named and are now paths, and whose settings stay all the same.
+	Kept []WithSettings
 	// Adopted lists the newly owned routes that the map already held.
 	Adopted []Route
 	// Contested lists the newly owned routes that the map already holds, and whose backend is Unknown.
 	Contested []Route
 	// Overwritten lists the newly owned routes that the map held with another backend.
-	Overwritten []Change
+	Overwritten []Route
 	// Left lists the dropped defaults that stay, since a map or a matcher must have one.
 	Left []Route
 	// Split lists the hosts that leave a matcher which they shared.
@@ -47,47 +71,44 @@ type Plan struct {
 	Apart []string
 }
 
-// Change is a route whose requests move. From and To are equal if only the handling differs.
-type Change struct {
+// WithSettings is a route, and those of its settings that the configuration does not show.
+type WithSettings struct {
 	Route    Route
-	From, To Backend
+	Settings []string
+}
+
+func (w WithSettings) String() string {
+	if len(w.Settings) == 0 {
+		return w.Route.String()
+	}
+	return w.Route.String() + ", with its " + finding.Names(w.Settings)
 }
 
 // New plans an edit. It never alters existing. In the result:
-//   - every desired route has its backend;
+//   - every desired route has its target;
 //   - a request that no added, changed or dropped route matches is served as before, unless
 //     its host is in Refresh, or is an outdated follower that loses its last route;
 //   - an entry that is neither owned, desired nor a copy is unchanged;
 //   - no follower without a route of its own remains among the owner's hosts.
 func New(existing Map, edit Edit) Plan {
+	wanted := edit.Desired.Backends()
+	existing, probes := existing.WithoutProbes(func(host string, backend Backend) bool {
+		return wanted[backend] || slices.Contains(edit.Refresh, host)
+	})
 	before := viewOf(existing)
-	after := before.edited(edit)
-	if problems := check(before, after, edit); len(problems) > 0 {
+	after, stuck := before.edited(edit)
+	if problems := check(before, after, edit, stuck); len(problems) > 0 {
 		return Plan{Problems: problems}
 	}
 
-	plan := Plan{Changes: changes(before, after)}
+	plan := Plan{
+		Changes: changes(before, after), Resettled: resettled(before, after), Canaries: canaries(before, edit),
+		Probes: probes,
+	}
 	plan.Map, plan.Split, plan.Write = layOut(existing, before, after)
-	for _, route := range edit.Desired.Sorted() {
-		_, owned := edit.Owned[route]
-		existing, held := before.action(route)
-		switch {
-		case owned || !held:
-		case existing.Backend == edit.Desired[route]:
-			plan.Adopted = append(plan.Adopted, route)
-		case edit.Adopt[route]:
-			plan.Overwritten = append(plan.Overwritten, Change{route, existing.Backend, edit.Desired[route]})
-		default:
-			plan.Contested = append(plan.Contested, route)
-		}
-	}
-	for _, route := range edit.Owned.Sorted() {
-		_, desired := edit.Desired[route]
-		was, held := before.backend(route)
-		if left, stays := after.backend(route); !desired && held && stays && left == was && was == edit.Owned[route] {
-			plan.Left = append(plan.Left, route)
-		}
-	}
+	plan.Write = plan.Write || len(probes) > 0
+	plan.sortDesired(before, edit)
+	plan.sortDropped(before, after, edit)
 	final, desired := viewOf(plan.Map), edit.Desired.ByHost()
 	for _, host := range slices.Sorted(maps.Keys(edit.Owned.ByHost())) {
 		if desired[host] == nil && before.sites[host].origin != "" && final.sites[host].origin != "" {
@@ -97,18 +118,51 @@ func New(existing Map, edit Edit) Plan {
 	return plan
 }
 
-// hostEdit is the part of an edit that concerns one host, by path.
+func (p *Plan) sortDesired(before view, edit Edit) {
+	for _, route := range edit.Desired.Sorted() {
+		existing, held := before.action(route)
+		switch desired := edit.Desired[route]; {
+		case !held:
+			p.Added = append(p.Added, route)
+		case edit.Owned[route].Name != "" && desired.Name == "" && len(existing.settings()) > 0:
+			p.Kept = append(p.Kept, WithSettings{route, existing.undeclared(desired)})
+		case edit.owns(route):
+		case existing.is(desired):
+			p.Adopted = append(p.Adopted, route)
+		case edit.Adopt[route]:
+			p.Overwritten = append(p.Overwritten, route)
+		default:
+			p.Contested = append(p.Contested, route)
+		}
+	}
+}
+
+func (p *Plan) sortDropped(before, after view, edit Edit) {
+	for _, route := range edit.Owned.Sorted() {
+		_, desired := edit.Desired[route]
+		was, held := before.action(route)
+		switch left, stays := after.action(route); {
+		case desired || !held:
+		case !stays:
+			p.Removed = append(p.Removed, WithSettings{route, was.undeclared(edit.Owned[route])})
+		case left == was && was.is(edit.Owned[route]):
+			p.Left = append(p.Left, route)
+		}
+	}
+}
+
+// hostEdit is the part of an edit that concerns one host, by the keys of its table.
 type hostEdit struct {
-	owned, desired map[string]Backend
+	owned, desired map[string]Target
 	refresh        bool
 }
 
 // edited returns the view after an edit. Wider hosts go first, so that each follower copies
-// the final form of what is above it.
-func (v view) edited(edit Edit) view {
-	after := view{fallback: v.fallback, sites: maps.Clone(v.sites)}
-	if backend, ok := edit.Desired[Route{}]; ok {
-		after.fallback = v.fallback.to(backend)
+// the final form of what is above it. stuck lists the routes for which there is no place among route rules.
+func (v view) edited(edit Edit) (after view, stuck []Route) {
+	after = view{fallback: v.fallback, sites: maps.Clone(v.sites)}
+	if target, ok := edit.Desired[Route{}]; ok {
+		after.fallback = v.fallback.to(target, true)
 	}
 	owned, desired := edit.Owned.ByHost(), edit.Desired.ByHost()
 	for host := range desired {
@@ -122,22 +176,22 @@ func (v view) edited(edit Edit) view {
 			owned: owned[host], desired: desired[host],
 			refresh: s.table == nil || slices.Contains(edit.Refresh, host),
 		}
+		var unplaced []string
 		switch {
+		case s.follower && len(e.appliedTo(s.own())) == 0 && (len(e.owned) > 0 || !s.behind(v.above(host))):
+			delete(after.sites, host)
 		case s.follower:
-			next, used := s.following(e, v.above(host), after.above(host))
-			after.sites[host] = next
-			if !used {
-				delete(after.sites, host)
-			}
+			after.sites[host], unplaced = s.following(e, v.above(host), after.above(host))
 		case len(e.owned)+len(e.desired) > 0:
 			s.table = e.appliedTo(s.own())
 			if _, ok := s.table[defaultKey]; !ok {
-				s.table[defaultKey] = cmp.Or(v.tables[s.origin][defaultKey], v.sites[host].table[defaultKey])
+				s.table[defaultKey] = cmp.Or(v.matchers[s.origin].table[defaultKey], v.sites[host].table[defaultKey])
 			}
-			after.sites[host] = s
+			after.sites[host], unplaced = s.arranged(v.sites[host], e.desired)
 		}
+		stuck = append(stuck, each(unplaced, func(key string) Route { return routeAt(host, key) })...)
 	}
-	return after
+	return after, stuck
 }
 
 // widerFirst puts every wildcard before the hosts that it covers.
@@ -146,81 +200,14 @@ func widerFirst(a, b string) int {
 	return cmp.Or(cmp.Compare(fixed(a), fixed(b)), cmp.Compare(a, b))
 }
 
-// to returns the action with another backend. Rewrites and the like stay, but a redirect or
-// a weighted split cannot stand beside a backend.
-func (a Action) to(backend Backend) Action {
-	if a.Backend == NoSingleBackend {
-		return Action{Backend: backend}
-	}
-	return Action{Backend: backend, Extra: a.Extra}
-}
-
 func (e hostEdit) appliedTo(own table) table {
 	for key := range e.owned {
 		if _, ok := e.desired[key]; !ok {
 			delete(own, key)
 		}
 	}
-	for key, backend := range e.desired {
-		own[key] = own[key].to(backend)
+	for key, target := range e.desired {
+		own[key] = own[key].to(target, key == defaultKey)
 	}
 	return own
-}
-
-// following returns a follower after an edit, given what was and what will be above it, and
-// whether it still has a use.
-func (s site) following(e hostEdit, was, will site) (next site, used bool) {
-	next = s
-	next.table, next.copied = e.appliedTo(s.own()), map[string]bool{}
-	if len(next.table) == 0 && (len(e.owned) > 0 || !was.routeRules && !s.behind(was)) {
-		return next, false
-	}
-
-	keys := maps.Clone(will.table)
-	maps.Copy(keys, s.table)
-	for key := range keys {
-		if _, own := next.table[key]; own {
-			continue
-		}
-		action, existed := s.table[key]
-		dropped := existed && !s.copied[key]
-		switch {
-		case will.routeRules:
-			// Nothing can be copied from routeRules, so the copies stand still.
-			if dropped && key != defaultKey {
-				continue
-			}
-		case e.refresh || dropped || action == was.table[key]:
-			// A copy that had already fallen behind waits for its host's owner to plan the move.
-			action = will.table[key]
-		}
-		if action != (Action{}) {
-			next.table[key], next.copied[key] = action, true
-		}
-	}
-	return next, true
-}
-
-func changes(before, after view) (list []Change) {
-	if before.fallback != after.fallback {
-		list = append(list, Change{From: before.fallback.Backend, To: after.fallback.Backend})
-	}
-	hosts := maps.Clone(before.sites)
-	maps.Copy(hosts, after.sites)
-	for host := range hosts {
-		was, will := before.serving(host).table, after.serving(host).table
-		if maps.Equal(was, will) {
-			continue
-		}
-		keys := maps.Clone(was)
-		maps.Copy(keys, will)
-		delete(keys, settingsKey)
-		for key := range keys {
-			if from, to := was.serving(key), will.serving(key); from != to {
-				list = append(list, Change{Route: Route{host, key}, From: from.Backend, To: to.Backend})
-			}
-		}
-	}
-	slices.SortFunc(list, func(a, b Change) int { return a.Route.compare(b.Route) })
-	return list
 }

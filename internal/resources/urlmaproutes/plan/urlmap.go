@@ -1,6 +1,7 @@
 // Package plan plans edits to a Google Cloud URL map that several owners share.
 //
-// A route is a path of a host, a host's default, or the map's default. The premise is that
+// A route is a path of a host with any conditions, a host's default, or the map's default. A named
+// route of the configuration is one such route for each of its paths. The premise is that
 // a request which the edited routes do not match goes where it went before. Two things in a
 // URL map work against that:
 //
@@ -43,8 +44,8 @@ type Matcher struct {
 	Description string
 	Default     Action
 	Rules       []PathRule
-	// RouteRules is set when Extra holds routeRules, which exclude path rules.
-	RouteRules bool
+	// RouteRules exclude Rules.
+	RouteRules []RouteRule
 	Extra      Extra
 }
 
@@ -54,13 +55,24 @@ type PathRule struct {
 	Action Action
 }
 
+// RouteRule gives one action to the requests that fit any of its matches, unless a rule with a lower
+// Priority has taken them.
+type RouteRule struct {
+	Priority int
+	// Unnumbered says that the map leaves Priority out, which makes it 0.
+	Unnumbered  bool
+	Description string
+	Matches     []Extra
+	Action      Action
+}
+
 // Action is what happens to a request that a rule or a default matches.
 type Action struct {
 	Backend Backend
 	Extra   Extra
 }
 
-// Extra holds the fields that the planner carries but does not read. Equal fields must give
+// Extra is a JSON object of the fields that have no place of their own. Equal fields must give
 // equal text, and no fields the empty text.
 type Extra string
 
@@ -69,8 +81,10 @@ type Extra string
 type Route struct {
 	Host string
 	Path string
+	When When
 }
 
+// String shows no value of a condition.
 func (r Route) String() string {
 	switch {
 	case r.Host == "":
@@ -78,60 +92,96 @@ func (r Route) String() string {
 	case r.Path == "":
 		return "the default of " + r.Host
 	}
-	return r.Host + r.Path
+	return r.Host + r.Path + describeConditions(r.When.Conditions())
 }
 
 // mapDefaultKey is the key of the map's default.
 const mapDefaultKey = "default_service"
 
-// Key is what release and adopt call the route.
-func (r Route) Key() string { return cmp.Or(r.Host+r.Path, mapDefaultKey) }
-
-// RouteOf is the inverse of Route.Key.
-func RouteOf(key string) Route {
-	if key == mapDefaultKey {
-		return Route{}
+// Key is what release and adopt call the route, given the name that it is declared under, if any.
+func (r Route) Key(name string) string {
+	if name != "" {
+		return r.Host + "#" + name
 	}
-	host, _, _ := strings.Cut(key, "/")
-	return Route{Host: host, Path: key[len(host):]}
+	return cmp.Or(r.Host+r.Path, mapDefaultKey)
+}
+
+// ID tells the route from all others. It holds the values of conditions, so it is never shown.
+func (r Route) ID() string { return cmp.Or(r.Host+r.entry(), mapDefaultKey) }
+
+// RouteOf is the inverse of Route.ID. It reports false for the key of a named route.
+func RouteOf(id string) (Route, bool) {
+	if id == mapDefaultKey {
+		return Route{}, true
+	}
+	host, _, _ := strings.Cut(id, "/")
+	return routeAt(host, id[len(host):]), !strings.Contains(host, "#")
+}
+
+// entry is the route's key in its host's table.
+func (r Route) entry() string {
+	if r.When == "" {
+		return r.Path
+	}
+	return r.Path + "?" + string(r.When)
+}
+
+func routeAt(host, key string) Route {
+	path, when, _ := strings.Cut(key, "?")
+	return Route{Host: host, Path: path, When: When(when)}
 }
 
 func (r Route) compare(other Route) int {
-	return cmp.Or(cmp.Compare(r.Host, other.Host), cmp.Compare(r.Path, other.Path))
+	return cmp.Or(cmp.Compare(r.Host, other.Host), cmp.Compare(r.Path, other.Path), cmp.Compare(r.When, other.When))
 }
 
-// Routes gives each route its backend. Hosts are as ParseHost returns them.
-type Routes map[Route]Backend
+// Routes gives each route its target. Hosts are as ParseHost returns them.
+type Routes map[Route]Target
 
 // Sorted lists the routes by host, then path.
 func (r Routes) Sorted() []Route {
 	return slices.SortedFunc(maps.Keys(r), Route.compare)
 }
 
-// ByHost groups backends by host and then by path, leaving out the map's default.
-func (r Routes) ByHost() map[string]map[string]Backend {
-	hosts := map[string]map[string]Backend{}
-	for route, backend := range r {
+// ByHost groups targets by host and then by their key in its table, leaving out the map's default.
+func (r Routes) ByHost() map[string]map[string]Target {
+	hosts := map[string]map[string]Target{}
+	for route, target := range r {
 		if route.Host == "" {
 			continue
 		}
 		if hosts[route.Host] == nil {
-			hosts[route.Host] = map[string]Backend{}
+			hosts[route.Host] = map[string]Target{}
 		}
-		hosts[route.Host][route.Path] = backend
+		hosts[route.Host][route.entry()] = target
 	}
 	return hosts
 }
 
-// Backends returns the backends that the map's rules and defaults name.
-func (m Map) Backends() map[Backend]bool {
-	used := map[Backend]bool{m.Default.Backend: true}
-	for _, matcher := range m.Matchers {
-		used[matcher.Default.Backend] = true
-		for _, rule := range matcher.Rules {
-			used[rule.Action.Backend] = true
+// Backends returns the backends that the routes name.
+func (r Routes) Backends() map[Backend]bool {
+	named := map[Backend]bool{}
+	for _, target := range r {
+		for _, share := range target.Shares() {
+			named[share.Backend] = true
 		}
 	}
-	delete(used, NoSingleBackend)
+	return named
+}
+
+// Backends returns the backends that the map's rules and defaults name.
+func (m Map) Backends() map[Backend]bool {
+	actions := []Action{m.Default}
+	for _, matcher := range m.Matchers {
+		actions = append(actions, matcher.Default)
+		actions = append(actions, each(matcher.Rules, func(r PathRule) Action { return r.Action })...)
+		actions = append(actions, each(matcher.RouteRules, func(r RouteRule) Action { return r.Action })...)
+	}
+	used := map[Backend]bool{}
+	for _, action := range actions {
+		for _, share := range action.target().Shares() {
+			used[share.Backend] = true
+		}
+	}
 	return used
 }

@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 )
 
-// A table is all that a matcher does, however its rules are grouped. Its keys are paths and these two.
+// A table holds a matcher's actions, however its rules are grouped. Its keys are these two, those of
+// Route.entry, and for any other match rule its JSON after a foreignMark.
 type table map[string]Action
 
 const (
@@ -14,17 +16,34 @@ const (
 	settingsKey = "settings"
 )
 
-func tableOf(m Matcher) table {
-	t := table{defaultKey: m.Default}
+// siteOf returns what a matcher does, for no host in particular.
+func siteOf(m Matcher) site {
+	s := site{matcher: m.Name, table: table{defaultKey: m.Default}, order: order{}}
 	if m.Extra != "" {
-		t[settingsKey] = Action{Extra: m.Extra}
+		s.table[settingsKey] = Action{Extra: m.Extra}
 	}
 	for _, rule := range m.Rules {
 		for _, path := range rule.Paths {
-			t[path] = rule.Action
+			s.table[path] = rule.Action
 		}
 	}
-	return t
+	repeats := map[int]int{}
+	byPriority := func(a, b RouteRule) int { return cmp.Compare(a.Priority, b.Priority) }
+	for _, rule := range slices.SortedStableFunc(slices.Values(m.RouteRules), byPriority) {
+		at := position{rule.Priority, repeats[rule.Priority]}
+		repeats[rule.Priority]++
+		if len(rule.Matches) == 0 {
+			rule.Matches = []Extra{""}
+		}
+		for i, text := range rule.Matches {
+			key, declarable := readMatch(text).key()
+			for marks := foreignMark; !declarable || s.table[key] != (Action{}); marks += foreignMark {
+				key, declarable = marks+string(text), true
+			}
+			s.table[key], s.order[key] = rule.Action, slot{at, rule.Description, text, i, rule.Unnumbered}
+		}
+	}
+	return s
 }
 
 func (t table) paths() []string {
@@ -33,28 +52,12 @@ func (t table) paths() []string {
 	})
 }
 
-// serving returns the action for the requests that a key stands for, whether or not the table has it.
-func (t table) serving(key string) Action {
-	if action, ok := t[key]; ok {
-		return action
-	}
-	for end := len(key); end > 0; end-- {
-		if key[end-1] != '/' {
-			continue
-		}
-		if action, ok := t[key[:end]+"*"]; ok {
-			return action
-		}
-	}
-	return t[defaultKey]
-}
-
 // A site is one host pattern with what serves it. Sites share tables, so a table is never edited.
 type site struct {
-	host       string
-	table      table
-	matcher    string
-	routeRules bool
+	host    string
+	table   table
+	order   order
+	matcher string
 	// origin is the matcher that the host was split from, if any.
 	origin   string
 	follower bool
@@ -72,20 +75,15 @@ func (s site) own() table {
 	return own
 }
 
-// behind reports whether a follower's copies differ from their originals.
-func (s site) behind(above site) bool {
-	if !s.follower || above.routeRules {
-		return false
-	}
-	current := maps.Clone(above.table)
-	maps.Copy(current, s.own())
-	return !maps.Equal(current, s.table)
+// same reports whether one matcher can serve both.
+func (s site) same(other site) bool {
+	return maps.Equal(s.table, other.table) && maps.Equal(s.order, other.order)
 }
 
 func (s site) marker() marker {
 	m := marker{host: s.host, origin: s.origin}
 	for key := range s.copied {
-		m.copies = append(m.copies, digest(key, s.table[key]))
+		m.copies = append(m.copies, digest(key, s.table[key].pruned()))
 	}
 	slices.Sort(m.copies)
 	return m
@@ -95,25 +93,22 @@ func (s site) marker() marker {
 type view struct {
 	fallback Action
 	sites    map[string]site
-	tables   map[string]table // by matcher name
+	matchers map[string]site
 }
 
 func viewOf(m Map) view {
-	v := view{fallback: m.Default, sites: map[string]site{}, tables: map[string]table{}}
-	routeRules, markers := map[string]bool{}, map[string]marker{}
+	v := view{fallback: m.Default, sites: map[string]site{}, matchers: map[string]site{}}
+	markers := map[string]marker{}
 	for _, matcher := range m.Matchers {
-		v.tables[matcher.Name] = tableOf(matcher)
-		routeRules[matcher.Name] = matcher.RouteRules
+		v.matchers[matcher.Name] = siteOf(matcher)
 		markers[matcher.Name] = parseMarker(matcher.Description)
 	}
 	for _, rule := range m.HostRules {
 		for _, host := range rule.Hosts {
-			s := site{
-				host: strings.ToLower(host), table: v.tables[rule.Matcher],
-				matcher: rule.Matcher, routeRules: routeRules[rule.Matcher],
-			}
+			s := v.matchers[rule.Matcher]
+			s.host = strings.ToLower(host)
 			// A marker speaks for its own host, not for others that were pointed at the matcher later.
-			if mark := markers[rule.Matcher]; mark.host == s.host && !s.routeRules {
+			if mark := markers[rule.Matcher]; mark.host == s.host {
 				s.origin, s.follower, s.copied = mark.origin, mark.origin == "", map[string]bool{}
 				for key, action := range s.table {
 					if mark.lists(key, action) {
@@ -158,51 +153,28 @@ func (v view) action(r Route) (Action, bool) {
 		return v.fallback, true
 	}
 	s := v.sites[r.Host]
-	action, ok := s.table[r.Path]
-	return action, ok && !s.copied[r.Path]
+	action, ok := s.table[r.entry()]
+	return action, ok && !s.copied[r.entry()]
 }
 
-func (v view) backend(r Route) (Backend, bool) {
-	action, held := v.action(r)
-	return action.Backend, held
-}
-
-// Find returns the existing backend of each given route that the map holds.
+// Find returns the existing target of each given route that the map holds.
 func (m Map) Find(routes Routes) Routes {
 	v, found := viewOf(m), Routes{}
-	for route := range routes {
-		if backend, ok := v.backend(route); ok {
-			found[route] = backend
+	for route, target := range routes {
+		if action, ok := v.action(route); ok {
+			found[route] = action.as(target.Name)
 		}
 	}
 	return found
 }
 
-// Routes returns every route that could be owned as it stands: those with a single backend,
-// outside matchers that use routeRules.
-func (m Map) Routes() Routes {
-	routes := Routes{{}: m.Default.Backend}
-	for host, s := range viewOf(m).sites {
-		for key, action := range s.own() {
-			if key != settingsKey && !s.routeRules {
-				routes[Route{host, key}] = action.Backend
-			}
+// Actions returns all that the map does with each given route that it holds.
+func (m Map) Actions(routes Routes) map[Route]Action {
+	v, found := viewOf(m), map[Route]Action{}
+	for route := range routes {
+		if action, ok := v.action(route); ok {
+			found[route] = action
 		}
 	}
-	maps.DeleteFunc(routes, func(_ Route, backend Backend) bool { return backend == NoSingleBackend })
-	return routes
-}
-
-// Outdated lists the hosts of the given routes whose copies differ from their originals,
-// because something other than this planner edited those.
-func (m Map) Outdated(routes Routes) []string {
-	v := viewOf(m)
-	var hosts []string
-	for host := range routes.ByHost() {
-		if v.sites[host].behind(v.above(host)) {
-			hosts = append(hosts, host)
-		}
-	}
-	slices.Sort(hosts)
-	return hosts
+	return found
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 )
 
-// backendKind is backendService or backendBucket, which differ in little that matters here.
+// backendKind is backendService, backendBucket or healthCheck, which differ in little that matters here.
 type backendKind struct {
 	*Cloud
 	kind string

@@ -15,10 +15,12 @@ import (
 type urlMapState struct {
 	// latest holds, by id, the name of each map's last operation.
 	latest map[string]string
+	// health holds the state of each endpoint of a backend service, by the service's id.
+	health map[string][]string
 }
 
 func (c *Cloud) routeURLMaps() {
-	c.urlMaps.latest = map[string]string{}
+	c.urlMaps = urlMapState{latest: map[string]string{}, health: map[string][]string{}}
 	const one = computeScope + "urlMaps/{name}"
 	c.route(http.MethodPost, computeScope+"urlMaps", c.insertURLMap)
 	c.route(http.MethodGet, one, c.getURLMap)
@@ -28,13 +30,15 @@ func (c *Cloud) routeURLMaps() {
 	c.route(http.MethodPost, one+"/validate", c.validateURLMap)
 	c.routeBackends("backendService")
 	c.routeBackends("backendBucket")
+	c.routeBackends("healthCheck")
+	c.route(http.MethodPost, computeScope+"backendServices/{name}/getHealth", c.getBackendHealth)
 }
 
 func (c *Cloud) getURLMap(r call) core.Reply {
 	reply := c.getCompute("urlMaps")(r)
 	if c.Respelled {
 		reply.Body.Walk(func(doc core.Doc) {
-			for _, key := range []string{"hostRules", "hosts", "pathMatchers", "pathRules", "paths"} {
+			for _, key := range []string{"hostRules", "hosts", "pathMatchers", "pathRules", "paths", "weightedBackendServices"} {
 				list, _ := doc[key].([]any)
 				slices.Reverse(list)
 			}
@@ -174,7 +178,7 @@ func (c *Cloud) validateURLMap(r call) core.Reply {
 		return Refusal(http.StatusBadRequest, "required", "Required field 'resource' not specified")
 	}
 	urlMapNormalize(r, doc)
-	faults := c.urlMapFaults(r, doc)
+	faults := append(c.urlMapFaults(r, doc), c.urlMapSchemeFaults(r, doc)...)
 	for _, missing := range c.urlMapMissingBackends(doc) {
 		faults = append(faults, fmt.Sprintf("The resource '%s' was not found", missing))
 	}
@@ -219,6 +223,12 @@ func urlMapNormalize(r call, doc core.Doc) {
 			list, isList := value.([]any)
 			return value == nil || isList && len(list) == 0
 		})
+	})
+	// Replies are taken to spell out what a request may leave to its default.
+	doc.Walk(func(holder core.Doc) {
+		if redirect := holder.Obj("urlRedirect"); redirect != nil && !redirect.Has("stripQuery") {
+			redirect["stripQuery"] = false
+		}
 	})
 	urlMapLinks(doc, func(holder core.Doc, key string) { holder[key] = linkBase + r.resolve(holder.Str(key)) })
 }

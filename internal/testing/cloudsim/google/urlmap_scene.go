@@ -39,16 +39,25 @@ func (c *Cloud) EditURLMap(id string, edit func(core.Doc)) core.Reply {
 	return c.Do(http.MethodPut, ComputePath+id, doc)
 }
 
-// ServedBy names the backend to which a stored map sends a request such as "example.com/a/b".
-// For a redirect it gives the status, and for weighted backends their names joined by "+".
-func ServedBy(urlMap core.Doc, request string) string {
+// ServedBy names the backend to which a stored map sends a request such as "example.com/a/b?c=d",
+// with headers such as "x-beta:1". For a redirect it gives the status, and for weighted backends
+// their names and weights, as in "blue:90+green:10".
+func ServedBy(urlMap core.Doc, request string, headers ...string) string {
 	host, rest, _ := strings.Cut(request, "/")
-	outcome := urlMapServe(urlMap, host, "/"+rest)
+	header := http.Header{}
+	for _, line := range headers {
+		name, value, _ := strings.Cut(line, ":")
+		header.Add(name, value)
+	}
+	outcome := urlMapServe(urlMap, host, "/"+rest, header)
 	if outcome.redirect != 0 {
 		return strconv.Itoa(outcome.redirect)
 	}
 	for i, id := range outcome.backends {
 		outcome.backends[i] = path.Base(id)
+	}
+	for i, weight := range outcome.weights {
+		outcome.backends[i] += ":" + strconv.Itoa(weight)
 	}
 	return strings.Join(outcome.backends, "+")
 }

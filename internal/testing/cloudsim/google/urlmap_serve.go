@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -13,6 +14,8 @@ import (
 // urlMapOutcome is where a request goes: to one of some backends, by id, or to a redirect with a status.
 type urlMapOutcome struct {
 	backends []string
+	// weights is empty unless the backends are weighted.
+	weights  []int
 	redirect int
 }
 
@@ -33,13 +36,15 @@ func urlMapOutcomeOf(doc core.Doc, service, redirect, action string) urlMapOutco
 	}
 	for _, weighted := range doc.List(action + ".weightedBackendServices") {
 		outcome.backends = append(outcome.backends, idOf(weighted.Str("backendService")))
+		outcome.weights = append(outcome.weights, weighted.Int("weight"))
 	}
 	return outcome
 }
 
 // urlMapServe routes a request through a normalized map.
-func urlMapServe(doc core.Doc, host, path string) urlMapOutcome {
-	path, _, _ = strings.Cut(path, "?")
+func urlMapServe(doc core.Doc, host, path string, headers http.Header) urlMapOutcome {
+	path, rawQuery, _ := strings.Cut(path, "?")
+	query, _ := url.ParseQuery(rawQuery)
 	fallback := doc
 	hostRule := urlMapBestRule(doc.List("hostRules"), "hosts", strings.ToLower(host), func(pattern string) bool {
 		return pattern[0] == '*' && strings.HasSuffix(strings.ToLower(host), pattern[1:])
@@ -53,7 +58,7 @@ func urlMapServe(doc core.Doc, host, path string) urlMapOutcome {
 			return isPrefix && strings.HasPrefix(path, prefix)
 		})
 		if matcher.Has("routeRules") {
-			rule = urlMapFirstRouteRule(matcher.List("routeRules"), path)
+			rule = urlMapFirstRouteRule(matcher.List("routeRules"), path, headers, query)
 		}
 		if rule != nil {
 			return urlMapOutcomeOf(rule, "service", "urlRedirect", "routeAction")
@@ -80,13 +85,23 @@ func urlMapBestRule(rules []core.Doc, key, text string, covers func(pattern stri
 	return best
 }
 
-// urlMapFirstRouteRule knows prefixMatch and fullPathMatch only.
-func urlMapFirstRouteRule(rules []core.Doc, path string) core.Doc {
+// urlMapFirstRouteRule knows prefixMatch and fullPathMatch, and exactMatch and presentMatch.
+func urlMapFirstRouteRule(rules []core.Doc, path string, headers http.Header, query url.Values) core.Doc {
 	slices.SortFunc(rules, func(a, b core.Doc) int { return cmp.Compare(a.Int("priority"), b.Int("priority")) })
+	passes := func(test core.Doc, values []string) bool {
+		return len(values) > 0 && (test.Bool("presentMatch") || values[0] == test.Str("exactMatch"))
+	}
 	for _, rule := range rules {
 		for _, match := range rule.List("matchRules") {
-			if match.Str("fullPathMatch") == path ||
-				match.Has("prefixMatch") && strings.HasPrefix(path, match.Str("prefixMatch")) {
+			fits := match.Str("fullPathMatch") == path ||
+				match.Has("prefixMatch") && strings.HasPrefix(path, match.Str("prefixMatch"))
+			for _, test := range match.List("headerMatches") {
+				fits = fits && passes(test, headers.Values(test.Str("headerName")))
+			}
+			for _, test := range match.List("queryParameterMatches") {
+				fits = fits && passes(test, query[test.Str("name")])
+			}
+			if fits {
 				return rule
 			}
 		}

@@ -2,6 +2,7 @@ package google
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,6 +62,9 @@ func (c *Cloud) urlMapFaults(r call, doc core.Doc) []string {
 			limit = urlMapMaxClassicBytes
 		}
 	}
+	if limit == urlMapMaxClassicBytes {
+		k.classic(doc)
+	}
 	k.require(len(doc.JSON()) <= limit, "the map is larger than %d bytes", limit)
 	return k.faults
 }
@@ -79,19 +83,62 @@ func (k *urlMapCheck) matcher(matcher core.Doc) {
 		}
 	}
 	k.require(len(paths) <= urlMapMaxEntries, "%s has too many paths", name)
+	priorities := map[int]bool{}
+	for _, rule := range matcher.List("routeRules") {
+		k.oneAction(rule, "service", "urlRedirect", "routeAction", "a rule of "+name)
+		priority := rule.Int("priority")
+		k.require(priority >= 0 && priority <= math.MaxInt32 && !priorities[priority],
+			"invalid or duplicate priority %d in %s", priority, name)
+		priorities[priority] = true
+	}
+	k.require(len(priorities) <= urlMapMaxEntries, "%s has too many route rules", name)
+}
+
+// classic refuses what a classic load balancer lacks.
+func (k *urlMapCheck) classic(doc core.Doc) {
+	doc.Walk(func(holder core.Doc) {
+		for _, key := range []string{"weightedBackendServices", "headerAction", "defaultCustomErrorResponsePolicy"} {
+			k.require(!holder.Has(key), "%s is not supported for scheme EXTERNAL", key)
+		}
+	})
+}
+
+// urlMapSchemeFaults is what only the validation finds: it takes a global map without backend services
+// for classic, unless it is given a scheme.
+func (c *Cloud) urlMapSchemeFaults(r call, doc core.Doc) []string {
+	var k urlMapCheck
+	schemes, hasServices := r.Body.Strings("loadBalancingSchemes"), false
+	for _, id := range urlMapBackends(doc) {
+		if strings.Contains(id, "/backendServices/") {
+			hasServices = true
+			k.require(len(schemes) == 0 || slices.Contains(schemes, c.Load(id).Str("loadBalancingScheme")),
+				"the scheme conflicts with that of '%s'", id)
+		}
+	}
+	if !hasServices && r.vars["scope"] == "global" && !slices.Contains(schemes, "EXTERNAL_MANAGED") {
+		k.classic(doc)
+	}
+	return k.faults
 }
 
 func (k *urlMapCheck) oneAction(doc core.Doc, service, redirect, action, where string) {
 	given := slices.DeleteFunc([]string{service, redirect, action + ".weightedBackendServices"},
 		func(key string) bool { return !doc.Has(key) })
 	k.require(len(given) == 1, "%s needs exactly one of %s, %s and weighted backend services", where, service, redirect)
+	k.require(!doc.Has(redirect) || !doc.Has(action), "%s has both %s and %s", where, redirect, action)
+	weighted := doc.List(action + ".weightedBackendServices")
+	k.require(len(weighted) <= 10, "%s has too many weighted backend services", where)
+	for _, item := range weighted {
+		k.require(item.Int("weight") >= 0 && item.Int("weight") <= 1000 &&
+			strings.Contains(item.Str("backendService"), "/backendServices/"), "%s has an invalid weighted backend", where)
+	}
 }
 
 // urlMapTestFailures runs the stored tests. It judges the backend and the redirect code, not expectedOutputUrl.
 func urlMapTestFailures(r call, doc core.Doc) []core.Doc {
 	var failures []core.Doc
 	for _, test := range doc.List("tests") {
-		got := urlMapServe(doc, test.Str("host"), test.Str("path"))
+		got := urlMapServe(doc, test.Str("host"), test.Str("path"), nil)
 		failure := core.Doc{"host": test.Str("host"), "path": test.Str("path")}
 		switch code := test.Int("expectedRedirectResponseCode"); {
 		case test.Has("service") && !slices.Contains(got.backends, r.resolve(test.Str("service"))):

@@ -1,0 +1,148 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/inorder/terraform-provider-inorder/internal/await"
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/google"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
+)
+
+// health reads a service's health. Using another team's service does not take the right to read it,
+// so a 403 only warns.
+func (a *applier) health(ctx context.Context, backend plan.Backend) (health, error) {
+	found, err := readHealth(ctx, a.client, backend)
+	switch title := "Could not check the health of " + backend.Short(a.id); {
+	case google.IsNotFound(err):
+		return empty, nil
+	case !google.HasReason(err, "forbidden"):
+		return found, err
+	case !slices.ContainsFunc(a.Notices, func(f finding.Finding) bool { return f.Title == title }):
+		a.Notices.Addf(finding.Notice, nil, title,
+			"%s Requests move without that check, which needs compute.backendServices.get.", finding.Sentence(err))
+	}
+	return unchecked, nil
+}
+
+// prepare returns the services that must become healthy before a plan is written, and the routes to
+// shift before it.
+func (a *applier) prepare(
+	ctx context.Context, planned plan.Plan,
+) (unready []plan.Backend, canaries []plan.Canary, err error) {
+	known := map[plan.Backend]health{}
+	look := func(backend plan.Backend) health {
+		if _, seen := known[backend]; !seen && err == nil {
+			known[backend], err = a.health(ctx, backend)
+		}
+		return known[backend]
+	}
+	// Requests leave a service that is down at once.
+	canaries = slices.DeleteFunc(slices.Clone(planned.Canaries), func(c plan.Canary) bool {
+		return look(c.From) == unhealthy && look(c.To) == healthy
+	})
+	if !a.edit.WaitForHealth {
+		return nil, canaries, err
+	}
+	arrivals := planned.Arrivals()
+	for _, to := range slices.Sorted(maps.Keys(arrivals)) {
+		// A service that a shift has given requests is not waited for: the shift takes them back.
+		serving := slices.ContainsFunc(canaries, func(c plan.Canary) bool { return c.To == to && c.Percent > 0 })
+		isHealthy := func(from plan.Backend) bool { return look(from) == healthy }
+		if !serving && !look(to).ready() && slices.ContainsFunc(arrivals[to], isHealthy) {
+			unready = append(unready, to)
+		}
+	}
+	return unready, canaries, err
+}
+
+// awaitHealth waits until each service has a healthy endpoint. The write that then moves the requests
+// also removes the probes.
+func (a *applier) awaitHealth(ctx context.Context, backends []plan.Backend) error {
+	if len(backends) == 0 {
+		return nil
+	}
+	tflog.Info(ctx, "Waiting for healthy endpoints", map[string]any{"backends": backends})
+	waiting, cancel := leavingTime(ctx)
+	defer cancel()
+	err := await.Poll(waiting, "a healthy endpoint", func() (bool, error) {
+		var faults []error
+		var silent []plan.Backend
+		for _, backend := range backends {
+			found, err := a.health(waiting, backend)
+			if err != nil {
+				return false, err
+			}
+			if found == unreported {
+				silent = append(silent, backend)
+			}
+			if !found.ready() {
+				faults = append(faults, fmt.Errorf("%s: %s", backend, found))
+			}
+		}
+		if len(faults) == 0 {
+			return true, nil
+		}
+		if err := a.probe(ctx, silent); err != nil {
+			return false, err
+		}
+		return false, await.Busy(errors.Join(faults...), 0)
+	})
+	if err == nil {
+		return nil
+	}
+	err = fmt.Errorf("no request was moved to %s: %w. Apply again once it is healthy, or set wait_for_healthy = false",
+		finding.Names(shortNames(a, backends)), err)
+	if ctx.Err() != nil {
+		return err // The next refresh finds any probe.
+	}
+	return errors.Join(err, a.dropProbes(ctx, backends))
+}
+
+func shortNames(a *applier, backends []plan.Backend) (names []string) {
+	for _, backend := range backends {
+		names = append(names, backend.Short(a.id))
+	}
+	return names
+}
+
+// leavingTime ends a wait early enough for one more write before the timeout.
+func leavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	deadline, bounded := ctx.Deadline()
+	if !bounded {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/2, time.Minute)))
+}
+
+// probe makes the map use each of the services.
+func (a *applier) probe(ctx context.Context, backends []plan.Backend) error {
+	if len(backends) == 0 {
+		return nil
+	}
+	token := uuid.NewString()
+	return a.update(ctx, func(m plan.Map) (plan.Map, error) {
+		used := m.Backends()
+		for i, backend := range backends {
+			if !used[backend] {
+				m = m.WithProbe(backend, fmt.Sprint(token, "-", i))
+			}
+		}
+		return m, nil
+	})
+}
+
+func (a *applier) dropProbes(ctx context.Context, backends []plan.Backend) error {
+	return a.update(ctx, func(m plan.Map) (plan.Map, error) {
+		m, _ = m.WithoutProbes(func(_ string, backend plan.Backend) bool { return slices.Contains(backends, backend) })
+		return m, nil
+	})
+}

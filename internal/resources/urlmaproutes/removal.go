@@ -1,0 +1,84 @@
+package urlmaproutes
+
+import (
+	"context"
+
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/cloud"
+	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
+)
+
+// namesNote gives the routes of each named route, by map and key. A move that fails leaves only keys in
+// pending_removals, and a map does not record names.
+const namesNote kit.Note[map[string]map[string][]plan.Route] = "named_routes"
+
+// rememberNames records both sides of a move.
+func rememberNames(call *kit.Call, change kit.Change[model]) {
+	if change.Prior == nil || change.Prior.id == change.Desired.id {
+		return
+	}
+	names, _ := namesNote.Get(call.Private)
+	if names == nil || change.Prior.values.Get("pending_removals").IsNull() {
+		names = map[string]map[string][]plan.Route{}
+	}
+	for _, m := range []model{*change.Prior, change.Desired} {
+		if names[m.id.String()] == nil {
+			names[m.id.String()] = map[string][]plan.Route{}
+		}
+		for key, n := range m.named {
+			for _, path := range n.paths {
+				names[m.id.String()][key] = append(names[m.id.String()][key], n.at(path))
+			}
+		}
+	}
+	namesNote.Set(call.Private, names)
+}
+
+func (routes) ReviewRemoval(ctx context.Context, call *kit.Call, removal kit.Removal[model]) error {
+	edit := editOfRemoval(call, removal)
+	existing, err := cloud.Read(ctx, call.Google, edit.Map)
+	if err != nil {
+		return err
+	}
+	planned := plan.New(existing.Routing, edit)
+	call.Report(planned.Notices(edit, false)...)
+	return validate(ctx, call, existing, edit, planned)
+}
+
+// Remove does not wait for health: the requests are given up, and what they fall back to may be a
+// placeholder that never has an endpoint.
+func (routes) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[model]) error {
+	edit := editOfRemoval(call, removal)
+	_, err := cloud.Apply(ctx, call.Google, edit.Map, func(string) plan.Edit { return edit })
+	return err
+}
+
+func editOfRemoval(call *kit.Call, removal kit.Removal[model]) plan.Edit {
+	id, _ := plan.ParseID(removal.Parent) // It is a key that ParseID has given.
+	edit := plan.Edit{Map: id, Owned: plan.Routes{}}
+	names, _ := namesNote.Get(call.Private)
+	for _, entry := range removal.Entries {
+		switch route, isRoute := plan.RouteOf(entry.ID); {
+		case removal.Existing != nil:
+			if isRoute {
+				edit.Owned[route] = removal.Existing.routes[route]
+			}
+		case isRoute:
+			edit.Owned[route] = plan.Target{Backend: plan.Unknown}
+		case names[removal.Parent][entry.ID] == nil:
+			call.Report(finding.Finding{
+				Kind: finding.Notice, Title: "Route " + entry.Key + " may be left in " + removal.Label,
+				Detail: "A move failed, and the record of this route's paths was lost when the provider was killed. " +
+					"Remove it from that map by hand.",
+			})
+		default:
+			for _, route := range names[removal.Parent][entry.ID] {
+				if !removal.Keeps(kit.Entry{Parent: removal.Parent, Key: entry.Key, ID: route.ID()}) {
+					edit.Owned[route] = plan.Target{Backend: plan.Unknown}
+				}
+			}
+		}
+	}
+	return edit
+}
