@@ -132,6 +132,7 @@ func (p *inorder) ListResources(context.Context) []func() list.ListResource {
 		gkeclusterversion.NewList,
 		nsgruleset.NewList,
 		lbbindings.NewList,
+		urlmaproutes.NewList,
 	}
 }
 

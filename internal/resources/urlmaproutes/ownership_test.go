@@ -29,7 +29,7 @@ func TestAdoptOverwritesAndKeepsRewrites(t *testing.T) {
 	config["adopt"] = []string{"default_service", "A.shop.test", "a.shop.test/cart"}
 	o.must(o.Converge(t.Context(), config))
 	o.said("Overwriting routes in URL map demo/ingress: default_service, a.shop.test, a.shop.test/cart",
-		"the map's default: web -> orange", "a.shop.test/cart: pay -> (known after apply)")
+		"hosts without a rule: web -> orange", "a.shop.test/cart: pay -> (known after apply)")
 	o.serves("else.test/=orange a.shop.test/else=green a.shop.test/cart=green b.shop.test/cart=pay")
 	for _, rule := range matcherOf(o.sim.Google.Get(mapID), "a.shop.test").List("pathRules") {
 		if !rule.Has("routeAction.urlRewrite") {

@@ -53,12 +53,11 @@ func TestValidateOnceAndWriteOnce(t *testing.T) {
 func TestRefusesEveryConflictAtPlan(t *testing.T) {
 	o := newOwner(t, "")
 	_, err := o.Plan(t.Context(), configOf(`a.shop.test=green a.shop.test/cart=green *.example.com/old=green?
-		*.routed.test/a=green new.routed.test/a=green app.example.com:8080/a=green`))
+		app.example.com:8080/a=green`))
 	o.refused(err,
 		`ElementKeyString("a.shop.test").AttributeName("default_service")]: The default of a.shop.test already goes to`,
 		`ElementKeyString("/cart")]: a.shop.test/cart already goes to `+services+"pay", "moved block",
-		"*.example.com/old is a redirect", `*.routed.test is served by matcher "routed", which uses routeRules`,
-		"new.routed.test is served through *.routed.test", "overlaps *.example.com but for the port")
+		"*.example.com/old is a redirect", "overlaps *.example.com but for the port")
 }
 
 func TestRefusesBadInput(t *testing.T) {
@@ -191,7 +190,9 @@ func TestFollowsWhatItCopied(t *testing.T) {
 	o.serves("app.example.com/img/x=images") // that plan did not show the move
 
 	o.converge(routes + " app.example.com/c=green")
-	o.said("app.example.com/img/*: backendBuckets/images -> rival")
+	if lines := o.State().JSON(); !strings.Contains(lines, "move: app.example.com/img/*: backendBuckets/images") {
+		t.Errorf("the move is not in %s", lines)
+	}
 	o.serves("app.example.com/img/x=rival app.example.com/a=green")
 }
 
@@ -214,7 +215,7 @@ func TestRepairsDrift(t *testing.T) {
 			o.sim.ForgetRequests()
 			o.sim.Google.EditURLMap(mapID, drift).Must()
 			o.converge(routes)
-			o.serves("else.test/=green app.example.com/a=green app.example.com/else=green app.example.com/img/x=images")
+			o.serves("else.test/=green app.example.com/a=green app.example.com/else=green app.example.com/img/x=green")
 			if len(o.sim.Writes()) != 1 {
 				t.Errorf("the repair took the writes %v", o.sim.Writes())
 			}
@@ -312,12 +313,11 @@ func TestAnother404IsNotTheMapGone(t *testing.T) {
 func TestImportRefusals(t *testing.T) {
 	o := newOwner(t, "")
 	for id, phrase := range map[string]string{
-		"ingress":                "not the id of a URL map",
-		mapID + ",":              "list of names is empty",
-		mapID + ",a b":           "is not a host name",
-		mapID + "-2":             "was not found",
-		mapID + ",none.test":     "Nothing to import from URL map demo/ingress: none.test",
-		mapID + ",*.routed.test": "Nothing to import from URL map demo/ingress: *.routed.test",
+		"ingress":            "not the id of a URL map",
+		mapID + ",":          "list of names is empty",
+		mapID + ",a b":       "is not a host name",
+		mapID + "-2":         "was not found",
+		mapID + ",none.test": "Nothing to import from URL map demo/ingress: none.test",
 	} {
 		o.refused(o.Import(t.Context(), id), phrase)
 	}

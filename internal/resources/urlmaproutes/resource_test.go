@@ -43,8 +43,18 @@ func TestPromises(t *testing.T) {
 		}`)
 	acctest.Promises(t, acctest.Subject{
 		Type: resourceType, Cloud: cloudsim.Google, Seed: seed, Label: "demo/ingress", Writes: 1,
-		Before: before,
-		Kept:   keeps("else.test/=web app.example.com/api/x=green app.example.com/beta=green new.test/=blue"),
+		Before: before, Audit: audit,
+		Lines: []string{
+			"add: a.shop.test/new, to backendBuckets/images",
+			"remove: app.example.com/beta",
+			"remove: the default of new.test",
+			"wait: for a healthy endpoint in orange, web, wild, if the requests come from a healthy backend",
+			"move: a.shop.test/new: shop -> backendBuckets/images",
+			"move: app.example.com/api/*: green -> orange",
+			"move: app.example.com/beta: green -> wild, with requestMirrorPolicy",
+			"move: new.test/*: blue -> web",
+		},
+		Kept: keeps("else.test/=web app.example.com/api/x=green app.example.com/beta=green new.test/=blue"),
 		After: body(`default_service = "@web"
 			hosts = {
 				"app.example.com" = { paths = { "/api/*" = "@orange" } }
@@ -114,7 +124,7 @@ func TestTeamsShareAHost(t *testing.T) {
 	a := block("a", `hosts = { "app.example.com" = { paths = { "/a" = "@green" } } }
 		release = ["App.Example.com/moving"]`)
 	b := team("b", `"/b" = "@orange", "/moving" = "@blue"`)
-	tf.Config(a + b).Apply().Shows("Adopting routes in URL map demo/ingress: app.example.com/moving")
+	tf.Config(a + b).Apply().Shows("adopt: app.example.com/moving")
 	tf.WantWrites(0)
 
 	tf.Config(b).Apply()
@@ -133,7 +143,7 @@ func TestOneMoreAmong200(t *testing.T) {
 	tf.Config(config("")).Apply().Shows("and 150 more")
 	plan := tf.Config(config(`"/a/*" = "@orange"`)).Plan("-out=saved")
 	plan.Shows("app.example.com/a/*: wild -> orange").Omits("/p1")
-	if lines := plan.PlanLines(); lines > 16 {
+	if lines := plan.PlanLines(); lines > 20 {
 		t.Errorf("the plan has %d lines:\n%s", lines, plan.Output)
 	}
 	t.Logf("%d plan lines", plan.PlanLines())
@@ -155,7 +165,7 @@ func TestImportAWholeMap(t *testing.T) {
 	tf.Apply().Shows("1 imported, 0 added, 0 changed")
 	state := tf.State(resourceType + ".it")
 	hosts := state.Obj("hosts")
-	if len(hosts) != 3 || state.Str("default_service") != services+"web" || strings.Contains(hosts.JSON(), "/old") {
+	if len(hosts) != 4 || state.Str("default_service") != services+"web" || !strings.Contains(hosts.JSON(), "/old") {
 		t.Errorf("imported %s", state.JSON())
 	}
 	tf.WantWrites(0)
@@ -164,7 +174,10 @@ func TestImportAWholeMap(t *testing.T) {
 func TestImportSomeHosts(t *testing.T) {
 	tf := newTerraform(t)
 	shop := block("it", `hosts = { "a.shop.test" = {
-		default_service = "@shop", paths = { "/cart" = "@pay", "/pay" = "@pay" }
+		default_service = "@shop", paths = {}
+		routes = { route-001 = {
+			paths = ["/cart", "/pay"], when = [], backends = [{ service = "@pay" }], rewrite = { path_prefix = "/" }
+		} }
 	} }`)
 
 	tf.Config(shop + importBlock(`id = "`+mapID+`, A.shop.test"`)).Apply().Shows("1 imported, 0 added, 0 changed")

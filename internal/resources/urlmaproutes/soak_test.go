@@ -67,7 +67,10 @@ type world struct {
 var (
 	_ soak.SplitWorld     = (*world)(nil)
 	_ soak.RecreatedWorld = (*world)(nil)
+	_ soak.AuditedWorld   = (*world)(nil)
 )
+
+func (w *world) Audit() acctest.Audit { return audit(w.sim) }
 
 func (w *world) Declared() map[string]string { return w.edits[len(w.edits)-1] }
 

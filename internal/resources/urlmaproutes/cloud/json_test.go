@@ -35,8 +35,9 @@ func TestRecordedURLMapsGoBackUnchanged(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			routes := m.Routing.Routes()
-			if len(routes) != wantRoutes || !strings.HasPrefix(string(routes[plan.Route{}]), id.Parent()+"/backendServices/") {
+			routes, _ := m.Routing.Importable()
+			if len(routes) != wantRoutes || !strings.HasPrefix(string(routes[plan.Route{}].Backend),
+				id.Parent()+"/backendServices/") {
 				t.Errorf("%s has the routes %v", name, routes)
 			}
 			body := m.with(m.Routing)
@@ -74,5 +75,12 @@ func TestAStoredTestDoesNotRespellTheRoutes(t *testing.T) {
 		if body := m.with(m.Routing); string(body["defaultService"]) != link {
 			t.Fatalf("the default goes back as %s", body["defaultService"])
 		}
+	}
+}
+
+func TestAHostRuleWithoutItsMatcherIsAnError(t *testing.T) {
+	document := rawjson.Object{"fingerprint": []byte(`"f"`), "hostRules": []byte(`[{"hosts": ["a"], "pathMatcher": "m"}]`)}
+	if _, err := decode(cloudid.Google{}, document); err == nil || !strings.Contains(err.Error(), `matcher "m"`) {
+		t.Errorf("the error is %v", err)
 	}
 }

@@ -110,6 +110,8 @@ func TestParsePath(t *testing.T) {
 func TestParseKey(t *testing.T) {
 	checkParser(t, ParseKey, map[string]string{
 		" default_service ": "default_service",
+		"App.test#Api":      "app.test#Api",
+		"app.test#":         "!not a route's name",
 		"App.test":          "app.test",
 		" App.test/API/* ":  "app.test/API/*",
 		"":                  "!not a host name",
@@ -141,7 +143,7 @@ func FuzzParseBackend(f *testing.F) {
 
 func FuzzParseHost(f *testing.F) { fuzzParser(f, ParseHost, "/ ", "*.Example.com:80") }
 
-func FuzzParseKey(f *testing.F) { fuzzParser(f, ParseKey, "?# ", "*.Example.com/a/*") }
+func FuzzParseKey(f *testing.F) { fuzzParser(f, ParseKey, "? ", "*.Example.com/a/*") }
 
 func FuzzParsePath(f *testing.F) { fuzzParser(f, ParsePath, "?# ", "/a/*") }
 
@@ -151,6 +153,16 @@ func FuzzParseMarker(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if first := parseMarker(text); first.host != "" && parseMarker(first.String()).String() != first.String() {
 			t.Errorf("%q does not survive being written as %q", text, first)
+		}
+	})
+}
+
+func FuzzReadMatch(f *testing.F) {
+	f.Add(`{"headerMatches":[{"exactMatch":"1","headerName":"X"}],"prefixMatch":"/a/"}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		m := readMatch(Extra(text))
+		if key, ok := m.key(); ok && (!matchOf(key).covers(m) || !m.covers(matchOf(key))) {
+			t.Errorf("%s does not survive as the key %s", text, key)
 		}
 	})
 }

@@ -17,9 +17,6 @@ const (
 	shared = `default web
 		a.test,b.test -> both
 		both: shop /x,/y=api+rewrite`
-	routed = `default web
-		*.test -> rules
-		rules: shop routeRules`
 )
 
 func applied(t testing.TB, m Map, owned, desired string) Map {
@@ -54,8 +51,9 @@ func TestPlan(t *testing.T) {
 			*.test -> wild
 			a.test -> inorder-a-test
 			wild: shop headers /img/*=img+rewrite /old=redirect
-			inorder-a-test: shop headers /img/*=img+rewrite /x=api /old=redirect
+			inorder-a-test: shop headers /x=api /img/*=img+rewrite /old=redirect
 			moves the default of a.test from api to shop
+			moves a.test/img/* from api to img
 			moves a.test/old from api to (a redirect or weighted backends)`},
 		{name: "the last route takes its host along", existing: wildcard, ours: "a.test/x=api", want: wildcard + `
 			moves a.test/x from api to shop`},
@@ -138,10 +136,6 @@ func TestPlan(t *testing.T) {
 			m: web /x=(known after apply)
 			moves a.test/x from api to (known after apply)
 			contests a.test/x`},
-		{name: "routeRules, on the host or above it",
-			existing: routed, desired: "*.test/x=api a.test/x=api b.other/x=api", want: `
-			unroutable: *.test
-			unroutable: a.test`},
 		{name: "a port under a wildcard without one",
 			existing: wildcard, desired: "a.test:8080/x=api", want: "unroutable: a.test:8080"},
 		{name: "a port beside the same name",
@@ -210,7 +204,7 @@ func TestEditsByHandToAnAddedMatcherSurvive(t *testing.T) {
 			func(m *Map) { m.Matchers[0].Default.Backend = "theirs" },
 			"a.test -> inorder-a-test\ninorder-a-test: theirs"},
 		"a setting": {
-			func(m *Map) { m.Matchers[0].Extra = "headers" },
+			func(m *Map) { m.Matchers[0].Extra = readExtra("headers") },
 			"a.test -> inorder-a-test\ninorder-a-test: web headers"},
 		"another host": {
 			func(m *Map) { m.HostRules[0].Hosts = []string{"a.test", "b.test"} },
@@ -225,19 +219,12 @@ func TestEditsByHandToAnAddedMatcherSurvive(t *testing.T) {
 	}
 }
 
-func TestCopiesStandStillUnderRouteRules(t *testing.T) {
-	m := applied(t, readMap(wildcard), "", "a.test=api a.test/x=api a.test/y=api")
-	m.Matchers[0] = readMap("wild: shop routeRules").Matchers[0]
-	got := showMap(applied(t, m, "a.test=api a.test/x=api a.test/y=api", "a.test/x=api"))
-	if want := "inorder-a-test: api headers /img/*=img+rewrite /old=redirect /x=api"; !strings.HasSuffix(got, want) {
-		t.Errorf("map:\n%s\nwant it to end in %s", got, want)
-	}
-}
-
-func TestRoutesLeavesOutWhatCannotBeOwned(t *testing.T) {
-	m := applied(t, readMap(wildcard+"\nb.other -> rules\nrules: shop routeRules"), "", "a.test/x=api")
-	if diff := cmp.Diff(readRoutes("=web *.test=shop *.test/img/*=img a.test/x=api"), m.Routes()); diff != "" {
-		t.Error(diff)
+func TestCopiesThatTheFirstReleaseGaveAHostWithADefaultStay(t *testing.T) {
+	m := applied(t, readMap(wildcard), "", "a.test/x=api")
+	m.Matchers[1].Default.Backend = "own"
+	routes := readRoutes("a.test=own a.test/x=api")
+	if plan := New(m, Edit{Owned: routes, Desired: routes}); plan.Write || m.Outdated(routes) != nil {
+		t.Errorf("plan:\n%s", showPlan(plan))
 	}
 }
 
@@ -254,7 +241,7 @@ func TestMarkersAreStable(t *testing.T) {
 func manyPaths(n int) Routes {
 	routes := Routes{}
 	for i := range n {
-		routes[Route{"a.test", fmt.Sprintf("/%d/*", i)}] = Backend(fmt.Sprint("backend-", i%50))
+		routes[Route{Host: "a.test", Path: fmt.Sprintf("/%d/*", i)}] = Target{Backend: Backend(fmt.Sprint("b", i%50))}
 	}
 	return routes
 }

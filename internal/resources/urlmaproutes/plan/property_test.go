@@ -82,7 +82,7 @@ func modelOf(m Map) model {
 			w.original[host], w.routes[Route{Host: host}] = matcher.Extra, matcher.Default
 			for _, pathRule := range matcher.Rules {
 				for _, path := range pathRule.Paths {
-					w.routes[Route{host, path}] = pathRule.Action
+					w.routes[Route{Host: host, Path: path}] = pathRule.Action
 				}
 			}
 		}
@@ -90,14 +90,26 @@ func modelOf(m Map) model {
 	return w
 }
 
-// serve also returns the route that decides.
-func (w model) serve(r request) (outcome, Route) {
-	floor, settings := 0, Extra("")
-	for host, extra := range w.original {
-		if score := hostScore(host, r.host); score > floor {
-			floor, settings = score, extra
+// floor scores the widest host whose routes reach a request: an original one, or one that routes everything.
+func (w model) floor(r request) (floor int, settings Extra) {
+	for route := range w.routes {
+		if route.Host != "" && (route.Path == "" || route.Path == "/*") && hostScore(route.Host, r.host) > floor {
+			floor, settings = hostScore(route.Host, r.host), w.original[route.Host]
 		}
 	}
+	return floor, settings
+}
+
+// cutOff reports whether a request's host has begun or ceased to inherit.
+func (w model) cutOff(r request, next model) bool {
+	was, _ := w.floor(r)
+	will, _ := next.floor(r)
+	return was != will
+}
+
+// serve also returns the route that decides.
+func (w model) serve(r request) (outcome, Route) {
+	floor, settings := w.floor(r)
 	var winner Route
 	best := []int{0, 0}
 	for route := range w.routes {
@@ -154,11 +166,7 @@ func randomMap(rng *rand.Rand) Map {
 }
 
 func randomMatcher(rng *rand.Rand, name string) Matcher {
-	matcher := Matcher{Name: name, Default: randomAction(rng), Extra: pick(rng, []Extra{"", "", "headers"})}
-	if rng.IntN(10) == 0 {
-		matcher.Extra, matcher.RouteRules = "routeRules", true
-		return matcher
-	}
+	matcher := Matcher{Name: name, Default: randomAction(rng), Extra: pick(rng, []Extra{"", "", readExtra("headers")})}
 	for paths := range slices.Chunk(some(rng, somePaths, 4), 1+rng.IntN(2)) {
 		matcher.Rules = append(matcher.Rules, PathRule{Paths: paths, Action: randomAction(rng)})
 	}
@@ -181,19 +189,19 @@ func (w *world) randomEdit(rng *rand.Rand, owned Routes) Routes {
 		switch rng.IntN(6) {
 		case 0:
 		case 1:
-			desired[route] = Backend(pick(rng, someBackends))
+			desired[route] = Target{Backend: Backend(pick(rng, someBackends))}
 		default:
 			desired[route] = owned[route]
 		}
 	}
 	for range rng.IntN(4) {
-		route := Route{pick(rng, someHosts), pick(rng, append([]string{""}, somePaths...))}
+		route := Route{Host: pick(rng, someHosts), Path: pick(rng, append([]string{""}, somePaths...))}
 		if rng.IntN(12) == 0 {
 			route = Route{}
 		}
 		_, exists := w.model.routes[route]
-		if (w.adopting || !exists) && !slices.ContainsFunc(w.owners[:], func(r Routes) bool { return r[route] != "" }) {
-			desired[route] = Backend(pick(rng, someBackends))
+		if (w.adopting || !exists) && !slices.ContainsFunc(w.owners[:], func(r Routes) bool { return r[route] != Target{} }) {
+			desired[route] = Target{Backend: Backend(pick(rng, someBackends))}
 		}
 	}
 	return desired
@@ -230,10 +238,11 @@ func (w *world) edit(owner int, desired Routes) bool {
 			case got != want:
 				fail("%v is served by %v, want %v", r, got, want)
 			case got == was:
-			case edit.Owned[oldRoute] == "" && desired[newRoute] == "":
+			case !edit.owns(oldRoute) && desired[newRoute] == Target{} && got.settings == was.settings &&
+				!w.model.cutOff(r, next):
 				fail("%v moved from %v to %v, but no route of this owner matches it", r, was, got)
-			case !slices.ContainsFunc(plan.Changes, func(c Change) bool {
-				return c.From == was.action.Backend && c.To == got.action.Backend
+			case got.action != was.action && !slices.ContainsFunc(plan.Changes, func(c Change) bool {
+				return c.From == was.action && c.To == got.action
 			}):
 				fail("%v moved from %v to %v unannounced", r, was, got)
 			}
@@ -262,7 +271,7 @@ func (w *world) modelAfter(edit Edit, plan Plan) model {
 	for route := range edit.Owned {
 		_, original := next.original[route.Host]
 		switch {
-		case edit.Desired[route] != "" || route == Route{}:
+		case edit.Desired[route] != Target{} || route == Route{}:
 		case original && route.Path == "":
 			// It stays, or becomes the default of the matcher that the host was split from.
 			next.routes[route] = modelOf(plan.Map).routes[route]
@@ -270,20 +279,21 @@ func (w *world) modelAfter(edit Edit, plan Plan) model {
 			delete(next.routes, route)
 		}
 	}
-	for route, backend := range edit.Desired {
-		next.routes[route] = Action{Backend: backend, Extra: next.routes[route].Extra}
+	for route, target := range edit.Desired {
+		next.routes[route] = Action{Backend: target.Backend, Extra: next.routes[route].Extra}
 	}
 	return next
 }
 
 func (w *world) justifies(f finding.Finding, edit Edit) bool {
 	kind, route := readProblem(f)
-	if kind == "unroutable" {
-		served, _ := w.model.serve(request{strings.Replace(route.Host, "*", "z", 1), "/"})
-		return served.settings == "routeRules"
+	if kind == "lossy" {
+		return slices.ContainsFunc(edit.Owned.Sorted(), func(r Route) bool {
+			return w.model.routes[r].Extra != "" && edit.Desired[r] == Target{}
+		})
 	}
 	existing, exists := w.model.routes[route]
-	return kind == "taken" && exists && edit.Owned[route] == "" && existing.Backend != edit.Desired[route]
+	return kind == "taken" && exists && !edit.owns(route) && existing.Backend != edit.Desired[route].Backend
 }
 
 // malformed names a rule of the cloud's that the map breaks, or a matcher that nothing uses.
@@ -292,7 +302,7 @@ func malformed(m Map) string {
 	for _, matcher := range m.Matchers {
 		count["matcher "+matcher.Name]++
 		unused[matcher.Name] = true
-		if matcher.Default.Backend == "" || matcher.RouteRules && len(matcher.Rules) > 0 {
+		if matcher.Default.Backend == "" || len(matcher.RouteRules) > 0 && len(matcher.Rules) > 0 {
 			return "invalid matcher " + matcher.Name
 		}
 		for _, rule := range matcher.Rules {

@@ -17,17 +17,26 @@ import (
 
 func readAction(text string) Action {
 	if text == "redirect" {
-		return Action{Backend: NoSingleBackend, Extra: "redirect"}
+		return Action{Backend: NoSingleBackend, Extra: `{"urlRedirect":{"pathRedirect":"/"}}`}
 	}
 	backend, extra, _ := strings.Cut(text, "+")
-	return Action{Backend: Backend(backend), Extra: Extra(extra)}
+	return Action{Backend: Backend(backend), Extra: readExtra(extra)}
 }
+
+func readExtra(word string) Extra {
+	if word == "" {
+		return ""
+	}
+	return Extra(`{"` + word + `":1}`)
+}
+
+func showExtra(e Extra) string { return strings.Trim(string(e), `{}":1`) }
 
 func showAction(a Action) string {
 	if a.Backend == NoSingleBackend {
 		return "redirect"
 	}
-	return strings.TrimSuffix(string(a.Backend)+"+"+string(a.Extra), "+")
+	return strings.TrimSuffix(string(a.Backend)+"+"+showExtra(a.Extra), "+")
 }
 
 func readMap(text string) Map {
@@ -45,7 +54,7 @@ func readMap(text string) Map {
 				if paths, action, ok := strings.Cut(word, "="); ok {
 					matcher.Rules = append(matcher.Rules, PathRule{Paths: strings.Split(paths, ","), Action: readAction(action)})
 				} else {
-					matcher.Extra, matcher.RouteRules = Extra(word), word == "routeRules"
+					matcher.Extra = readExtra(word)
 				}
 			}
 			m.Matchers = append(m.Matchers, matcher)
@@ -60,7 +69,7 @@ func showMap(m Map) string {
 		lines = append(lines, strings.Join(rule.Hosts, ",")+" -> "+rule.Matcher)
 	}
 	for _, matcher := range m.Matchers {
-		line := matcher.Name + ": " + showAction(matcher.Default) + " " + string(matcher.Extra)
+		line := matcher.Name + ": " + showAction(matcher.Default) + " " + showExtra(matcher.Extra)
 		for _, rule := range matcher.Rules {
 			line += " " + strings.Join(rule.Paths, ",") + "=" + showAction(rule.Action)
 		}
@@ -74,21 +83,22 @@ func readRoutes(text string) Routes {
 	routes := Routes{}
 	for _, word := range strings.Fields(text) {
 		route, backend, _ := strings.Cut(word, "=")
-		host, _, _ := strings.Cut(route, "/")
-		routes[Route{host, route[len(host):]}] = Backend(strings.Replace(backend, "?", string(Unknown), 1))
+		at, _ := RouteOf(route)
+		routes[at] = Target{Backend: Backend(strings.Replace(backend, "?", string(Unknown), 1))}
 	}
 	return routes
 }
 
 var problemKinds = map[string]string{
 	"Route has another owner": "taken", "Route has changed": "stale",
-	"Host cannot take routes": "unroutable", "Too many paths": "too large",
+	"Host cannot take routes": "unroutable", "Too many paths": "too large", "Route would lose settings": "lossy",
 }
 
 func readProblem(f finding.Finding) (kind string, route Route) {
 	what, where, _ := strings.Cut(f.Title, " in URL map ")
 	_, key, _ := strings.Cut(where, ": ")
-	return problemKinds[what], RouteOf(key)
+	route, _ = RouteOf(key)
+	return problemKinds[what], route
 }
 
 func showPlan(p Plan) string {
@@ -101,7 +111,8 @@ func showPlan(p Plan) string {
 		lines = append(lines, showMap(p.Map))
 	}
 	for _, c := range p.Changes {
-		lines = append(lines, fmt.Sprintf("moves %s from %s to %s", c.Route, c.From, c.To))
+		moved := Route{Host: c.Host, Path: strings.TrimPrefix(c.requests.pattern(), "/*")}
+		lines = append(lines, fmt.Sprintf("moves %s from %s to %s", moved, c.From.Backend, c.To.Backend))
 	}
 	for _, route := range p.Adopted {
 		lines = append(lines, "adopts "+route.String())

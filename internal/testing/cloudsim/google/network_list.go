@@ -38,7 +38,7 @@ func (c *Cloud) listScoped(r call, collection string) core.Reply {
 func (c *Cloud) listAggregated(r call) core.Reply {
 	collection := r.vars["collection"]
 	if networkKinds[collection] == "" &&
-		!slices.Contains([]string{"backendServices", "machineTypes", "acceleratorTypes"}, collection) {
+		!slices.Contains([]string{"backendServices", "urlMaps", "machineTypes", "acceleratorTypes"}, collection) {
 		return Refusal(http.StatusBadRequest, "notSimulated",
 			"The simulator does not model the aggregated list of "+collection+".")
 	}
