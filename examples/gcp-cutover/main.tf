@@ -11,6 +11,12 @@ variable "pools" {
   type = map(object({ machine_type = string, zones = optional(list(string)) }))
 }
 
+variable "pause" {
+  description = "How long each step of the canary lasts."
+  type        = string
+  default     = "5m"
+}
+
 locals {
   region = "us-central1"
 }
@@ -68,11 +74,22 @@ resource "google_container_node_pool" "pool" {
   }
 }
 
+resource "google_compute_health_check" "http" {
+  project = var.project
+  name    = "http"
+
+  http_health_check {
+    port = 8080
+  }
+}
+
 resource "google_compute_backend_service" "site" {
-  for_each   = toset(["asia", "us"])
-  project    = var.project
-  name       = "${var.colour}-${each.key}"
-  depends_on = [google_container_node_pool.pool]
+  for_each              = toset(["asia", "us"])
+  project               = var.project
+  name                  = "${var.colour}-${each.key}"
+  load_balancing_scheme = "EXTERNAL_MANAGED"
+  health_checks         = [google_compute_health_check.http.id]
+  depends_on            = [google_container_node_pool.pool]
 
   lifecycle {
     # Terraform passes this on to everything that the backends depend on.
@@ -95,10 +112,16 @@ resource "google_compute_url_map" "ingress" {
 resource "inorder_gcp_url_map_routes" "ingress" {
   url_map_id      = google_compute_url_map.ingress.id
   default_service = google_compute_backend_service.site["asia"].id
+  shift           = { steps = [10, 50], pause = var.pause }
 
   hosts = {
     "app.example.com" = {
-      paths = { for site, backend in google_compute_backend_service.site : "/${var.colour}/${site}/*" => backend.id }
+      paths = { for site, backend in google_compute_backend_service.site : "/${site}/*" => backend.id }
     }
+  }
+
+  # The wait for endpoints, and three pauses.
+  timeouts {
+    update = "45m"
   }
 }

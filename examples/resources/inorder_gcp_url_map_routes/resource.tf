@@ -27,6 +27,18 @@ resource "inorder_gcp_url_map_routes" "ingress" {
       paths = {
         "/orange/us/*" = google_compute_backend_service.region["us"].id
       }
+      routes = {
+        beta = {
+          paths    = ["/api/*"]
+          when     = [{ header = "x-beta", equals = "1" }]
+          backends = [{ service = google_compute_backend_service.region["us"].id }]
+        }
+        old = {
+          paths    = ["/old/*"]
+          when     = []
+          redirect = { path_prefix = "/new/" }
+        }
+      }
     }
   }
 }

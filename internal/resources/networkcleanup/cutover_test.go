@@ -28,6 +28,7 @@ func TestCutover(t *testing.T) {
 	choose := func(colour, pools string) {
 		tf.File("terraform.tfvars", fmt.Sprintf("project = %q\ncolour = %q\npools = {\n%s\n}\n", google.Project, colour,
 			pools))
+		tf.File("pause.auto.tfvars", `pause = "1ms"`)
 		tf.Config(sandbox.Google + string(example))
 	}
 	const web = `web = { machine_type = "e2-standard-4" }`
@@ -57,6 +58,12 @@ func TestCutover(t *testing.T) {
 			"name": "docs", "defaultService": google.BackendID("docs"),
 		})
 	}).Must()
+	deploy := func(colour string) {
+		cloud.SetEndpoints(google.BackendID(colour+"-asia"), google.Healthy)
+		cloud.SetEndpoints(google.BackendID(colour+"-us"), google.Healthy)
+	}
+	deploy("green")
+	tf.Sim.Intercept(cloudsim.Ours().To("/getHealth"), 1, cloudsim.Before(func() { deploy("orange") }))
 	before := len(cloud.History(""))
 
 	choose("orange", web+`
@@ -71,11 +78,11 @@ ultra = { machine_type = "n1-ultramem-160", zones = ["us-central1-a", "us-centra
 	choose("orange", web+`
 mega  = { machine_type = "n1-ultramem-80" }
 ultra = { machine_type = "n1-ultramem-160" }`)
-	tf.Apply().Shows(`"/orange/us/*" = (known after apply)`, "Leftovers will be deleted from network demo/green",
+	tf.Apply().Shows("app.example.com/us/*: green-us -> (known after apply)", "Leftovers will be deleted from network demo/green",
 		"- firewall rule "+enforced)
 	changes := cloud.History("")[before:]
-	if writes := tf.Sim.Requests(cloudsim.Ours(cloudsim.Write).To("/urlMaps/")); len(writes) != 1 {
-		t.Errorf("the routes took %d writes: %v", len(writes), writes)
+	if writes := tf.Sim.Requests(cloudsim.Ours(cloudsim.Write).To("/urlMaps/")); len(writes) != 4 {
+		t.Errorf("a probe and three steps took %d writes: %v", len(writes), writes)
 	}
 	tf.Check(removedOnly(enforced, "k8s-fw-l7", "gke-green-pods", "k8s1-web"))
 	wantNothingGreen(t, cloud)
@@ -84,8 +91,8 @@ ultra = { machine_type = "n1-ultramem-160" }`)
 		"/clusters/green/nodePools/old$", "/clusters/green$", enforced, "/subnetworks/green-nodes$", "/networks/green$")
 
 	for request, want := range map[string]string{
-		"app.example.com/orange/us/a": "orange-us", "app.example.com/orange/asia/a": "orange-asia",
-		"app.example.com/green/us/a": "orange-asia", "other.example.com/": "orange-asia", "docs.example.com/": "docs",
+		"app.example.com/us/a": "orange-us", "app.example.com/asia/a": "orange-asia",
+		"app.example.com/else": "orange-asia", "other.example.com/": "orange-asia", "docs.example.com/": "docs",
 	} {
 		if got := google.ServedBy(cloud.Get(google.URLMapID("ingress")), request); got != want {
 			t.Errorf("%s goes to %s, want %s", request, got, want)

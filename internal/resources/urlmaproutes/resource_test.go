@@ -142,7 +142,7 @@ func TestOneMoreAmong200(t *testing.T) {
 	}
 	tf.Config(config("")).Apply().Shows("and 150 more")
 	plan := tf.Config(config(`"/a/*" = "@orange"`)).Plan("-out=saved")
-	plan.Shows("app.example.com/a/*: wild -> orange").Omits("/p1")
+	plan.Shows("app.example.com/a/*: wild -> orange").Omits(`"/p1`)
 	if lines := plan.PlanLines(); lines > 20 {
 		t.Errorf("the plan has %d lines:\n%s", lines, plan.Output)
 	}

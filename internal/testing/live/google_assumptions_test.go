@@ -158,6 +158,26 @@ func assumeURLMap(t *testing.T, s *suite) {
 		}
 	})
 
+	t.Run("route_rules_as_sent", func(t *testing.T) {
+		urlMap := g.newURLMap(t, blue, map[string]string{"app.example.com": green, "other.example.com": green})
+		match := doc{"prefixMatch": "/a/", "queryParameterMatches": []doc{{"name": "v", "presentMatch": true}}}
+		const mark = "Added by inorder. Route: a"
+		g.must(t, edit(t, urlMap, func(body doc) {
+			body.List("pathMatchers")[0]["routeRules"] = []doc{
+				{"priority": 0, "description": mark, "matchRules": []doc{match}, "service": red},
+			}
+			body.List("pathMatchers")[1]["pathRules"] = []doc{{"paths": []string{"/a/*"}, "service": red}}
+		}))
+		rule := g.get(t, urlMap).List("pathMatchers")[0].List("routeRules")[0]
+		equal(t, "the description", rule.Str("description"), mark)
+		equal(t, "the match", rule.List("matchRules")[0].JSON(), match.JSON())
+	})
+
+	t.Run("invalid_host", func(t *testing.T) {
+		urlMap := g.newURLMap(t, blue, map[string]string{"0a-1.invalid": green})
+		equal(t, "failures", g.misrouted(t, urlMap, routeTest("0a-1.invalid", "/", green)), nil)
+	})
+
 	t.Run("host_case", func(t *testing.T) {
 		urlMap := g.newURLMap(t, blue, map[string]string{"app.example.com": green})
 		equal(t, "failures", g.misrouted(t, urlMap, routeTest("App.Example.com", "/", green)), nil)

@@ -36,6 +36,11 @@ func TestRecordedURLMapsGoBackUnchanged(t *testing.T) {
 				t.Fatal(err)
 			}
 			routes, _ := m.Routing.Importable()
+			for route, target := range routes {
+				if target.Name != "" {
+					delete(routes, route) // Only plain routes are counted.
+				}
+			}
 			if len(routes) != wantRoutes || !strings.HasPrefix(string(routes[plan.Route{}].Backend),
 				id.Parent()+"/backendServices/") {
 				t.Errorf("%s has the routes %v", name, routes)

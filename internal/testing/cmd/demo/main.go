@@ -30,6 +30,7 @@ var scenes = []scene{
 	{"vm", "Every master rebuilt, one at a time", vmScene},
 	{"group", "A new image for every master, keeping the quorum", groupScene},
 	{"cutover", "A blue-green cut-over in one apply", cutoverScene},
+	{"canary", "Requests shifted 10, 50, 100 to a healthy backend", canaryScene},
 }
 
 func main() {
