@@ -56,7 +56,7 @@ func (r Request) String() string {
 func sortRequest(r *http.Request) (Cloud, Kind) {
 	path := r.URL.Path
 	reads := r.Method == http.MethodGet || strings.HasSuffix(path, "/validate") || strings.HasSuffix(path, "/health") ||
-		strings.HasSuffix(path, "/listManagedInstances")
+		strings.HasSuffix(path, "/listManagedInstances") || strings.HasSuffix(path, "/getHealth")
 	cloud := Google
 	switch {
 	case r.Method == http.MethodConnect || r.URL.IsAbs():
