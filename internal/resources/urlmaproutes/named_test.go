@@ -87,7 +87,9 @@ func otherRules(rng *rand.Rand, doc core.Doc, host string) {
 	var rules []core.Doc
 	for i, match := range []core.Doc{{"fullPathMatch": "/2"}, {"prefixMatch": "/img"}, {"prefixMatch": ""}} {
 		if rng.IntN(3) > 0 {
-			rules = append(rules, core.Doc{"priority": 20 * (i + 1), "service": services + "rival", "matchRules": []core.Doc{match}})
+			rules = append(rules, core.Doc{
+				"priority": 20 * (i + 1), "service": services + "rival", "matchRules": []core.Doc{match},
+			})
 		}
 	}
 	delete(doc, "tests")

@@ -100,7 +100,9 @@ func (routes) Review(ctx context.Context, call *kit.Call, change kit.Change[mode
 }
 
 // previousActions reads the map that the routes are leaving. It returns nil if there is none.
-func previousActions(ctx context.Context, call *kit.Call, change kit.Change[model]) (map[plan.Route]plan.Action, error) {
+func previousActions(
+	ctx context.Context, call *kit.Call, change kit.Change[model],
+) (map[plan.Route]plan.Action, error) {
 	if change.Prior == nil || change.Prior.id == change.Desired.id {
 		return nil, nil
 	}

@@ -98,7 +98,8 @@ func TestAShiftGoesOnAfterAnInterruption(t *testing.T) {
 
 func TestAShiftIsRefusedAtPlan(t *testing.T) {
 	o, config := onBlue(t, google.Healthy)
-	o.sim.Google.Do(http.MethodPatch, google.ComputePath+services+"blue", core.Doc{"loadBalancingScheme": "EXTERNAL"}).Must()
+	o.sim.Google.Do(http.MethodPatch, google.ComputePath+services+"blue",
+		core.Doc{"loadBalancingScheme": "EXTERNAL"}).Must()
 	config["shift"] = object{"steps": []int{10, 50}, "pause": "7m"}
 	_, err := o.Plan(t.Context(), config)
 	o.refused(err, "classic load balancer", "would time out")

@@ -45,7 +45,9 @@ func Validate(
 		return "", nil
 	}
 	return "", finding.List{
-		{Kind: finding.Conflict, Title: "Google Cloud would refuse the change to URL map " + edit.Map.Label(), Detail: detail},
+		{
+			Kind: finding.Conflict, Title: "Google Cloud would refuse the change to URL map " + edit.Map.Label(), Detail: detail,
+		},
 	}
 }
 
