@@ -74,7 +74,7 @@ resource "inorder_azure_vm_group" "test" {
 	s.play(t, scenario{
 		address: "inorder_azure_vm_group.test", parent: "resource_group_id", parentID: group,
 		importSuffix: "|" + strings.Join(names, ","), importNeedsNames: true,
-		notImported: `^(body|health_rule_id|healthy_for|settle_time|last_change)\b|\.custom_data$`,
+		notImported: `^(body|health_rule_id|healthy_for|settle_time)\b|\.custom_data$`,
 		create:      stage{config: config(userData(firstPort)), applied: holds(firstPort)},
 		change:      stage{config: config(userData(firstPort, secondPort)), applied: holds(secondPort)},
 		destroyed: func() {

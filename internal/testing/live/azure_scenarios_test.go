@@ -137,7 +137,7 @@ resource "inorder_azure_vm_rollout" "test" {
 	oldDisks, newDisks := disks(), []string(nil)
 	s.play(t, scenario{
 		address: address, parent: "health_rule_id", parentID: b.rule(firstPort),
-		notImported: `^(healthy_for|settle_time|last_change\..*)$`,
+		notImported: `^(healthy_for|settle_time)$`,
 		create: stage{
 			config:  config("1", userData(firstPort)),
 			applied: func() { equal(t, "the OS disks after create", disks(), oldDisks) },

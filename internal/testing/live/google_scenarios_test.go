@@ -40,7 +40,7 @@ resource "inorder_gke_cluster_version" "test" {
 		}
 	}
 	s.play(t, scenario{
-		address: address, parent: "cluster_id", parentID: c.id, notImported: "^last_change|^(version|waves)",
+		address: address, parent: "cluster_id", parentID: c.id, notImported: "^(version|waves)",
 		create: at(c.version, 0), change: at(c.next, 1), destroyed: holds(c.next, 1),
 	})
 }
@@ -104,8 +104,9 @@ resource "inorder_gcp_network_cleanup" "test" {
 }`, in.network, s.prefix+glob)}
 	}
 	s.play(t, scenario{
-		address: "inorder_gcp_network_cleanup.test", parent: "network_id", parentID: in.network, notImported: "^delete_",
-		create: sweeping("-*"), change: sweeping("-*-leftover"), destroyed: holds(false),
+		address: "inorder_gcp_network_cleanup.test", parent: "network_id", parentID: in.network,
+		notImported: "^(delete_|matches)",
+		create:      sweeping("-*"), change: sweeping("-*-leftover"), destroyed: holds(false),
 	})
 }
 

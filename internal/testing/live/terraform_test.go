@@ -121,7 +121,10 @@ func (s *suite) play(t *testing.T, sc scenario) {
 func (sc scenario) importable(state *terraform.InstanceState) map[string]string {
 	attributes := map[string]string{}
 	for name, value := range state.Attributes {
-		if sc.notImported == "" || !regexp.MustCompile(sc.notImported).MatchString(name) {
+		// last_change tells of an apply, and an import has had none.
+		skipped := strings.HasPrefix(name, "last_change.") ||
+			sc.notImported != "" && regexp.MustCompile(sc.notImported).MatchString(name)
+		if !skipped {
 			attributes[strings.ToLower(name)] = strings.ToLower(value)
 		}
 	}
