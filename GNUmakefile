@@ -21,7 +21,7 @@ install: build
 	  mkdir -p "$$dir" && install bin/$(PROVIDER)$(EXE) "$$dir/$(PROVIDER)_v$(VERSION)$(EXE)" || exit; \
 	done
 
-# SCENES picks some of: nsg rename gke traffic lb vm cutover.
+# SCENES picks some of: nsg rename gke gate pool traffic lb vm group cutover.
 demo: build
 	go run ./internal/testing/cmd/demo $(SCENES)
 
@@ -46,7 +46,7 @@ fuzz:
 	  go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) "./$$(dirname $$file)" || exit; \
 	done
 
-# Needs INORDER_PEERS. CASES picks some of: plan insert create pools nics.
+# Needs INORDER_PEERS. CASES picks some of: plan insert create pools nics replace masters.
 bench: build
 	go run ./internal/testing/cmd/bench $(CASES)
 
