@@ -128,9 +128,9 @@ func (l *lifecycle[M]) apply(
 	}
 	switch {
 	case err != nil:
-		state = l.withLastChange(state, Texts{})
+		state = withLastChange(state, Texts{})
 	case state.Get(lastChangeAttribute).IsUnknown():
-		state = l.withLastChange(state, restored())
+		state = withLastChange(state, restored())
 	}
 	return withoutUnknowns(state), err == nil
 }

@@ -21,16 +21,6 @@ var lastChangeSchema = schema.ListAttribute{
 		"and each line starts with [a fixed phrase](../guides/reviewing-plans.md). It is unknown if an argument is.",
 }
 
-// Describer is the part of a Resource that gives last_change its lines.
-type Describer[M any] interface {
-	// Describe says what a change will do in the cloud, or nothing if it does nothing there. Like
-	// Plan it may not read the cloud. Every argument is known, but for the parent of a create: that
-	// is always hidden, so that the lines are known even if the same apply makes the parent.
-	//
-	// The kit adds the lines for released entries, for those that adopt lists, and for a move.
-	Describe(call *Call, change Change[M]) summary.Lines
-}
-
 // Lines returns the planned last_change, or false if that is unknown. Review warns only of what
 // the lines do not say.
 func (c Change[M]) Lines() (summary.Lines, bool) {
@@ -38,35 +28,28 @@ func (c Change[M]) Lines() (summary.Lines, bool) {
 	return lines.Texts(), !lines.IsUnknown()
 }
 
-// withLastChange sets the attribute, if the resource has it.
-func (l *lifecycle[M]) withLastChange(values Value, lines Field) Value {
-	if _, describes := l.resource.(Describer[M]); !describes {
-		return values
-	}
+func withLastChange(values Value, lines Field) Value {
 	return values.With(Fields{lastChangeAttribute: lines})
 }
 
 // described returns the values of a plan that changes something, with its last_change.
 func (l *lifecycle[M]) described(call *Call, prior, desired *instance[M], planned Value) Value {
-	describer, describes := l.resource.(Describer[M])
 	parent := l.Parent.Attribute
 	switch {
-	case !describes:
-		return planned
 	case prior == nil && l.complete(desired.values.With(Fields{parent: Null})):
 		desired = l.decodeState(desired.values.With(Fields{parent: Unknown}), Private{})
 	case !l.complete(desired.values):
-		return l.withLastChange(planned, Unknown)
+		return withLastChange(planned, Unknown)
 	}
 	change := l.newChange(call, prior, desired)
 	if prior != nil {
 		change.Planned = planned
 	}
-	lines := slices.Concat(l.describeOwnership(prior, desired), describer.Describe(call, change))
+	lines := slices.Concat(l.describeOwnership(prior, desired), l.resource.Describe(call, change))
 	if len(lines) == 0 {
 		lines.Addf(summary.NoChange, "this edit does nothing in the cloud")
 	}
-	return l.withLastChange(planned, Texts(lines))
+	return withLastChange(planned, Texts(lines))
 }
 
 func (l *lifecycle[M]) describeOwnership(prior, desired *instance[M]) (lines summary.Lines) {

@@ -79,7 +79,7 @@ func (l *lifecycle[M]) Read(ctx context.Context, req resource.ReadRequest, resp 
 	switch {
 	case err == nil:
 		if !state.Equal(prior.values) && len(state.Get(lastChangeAttribute).Items()) > 0 {
-			state = l.withLastChange(state, Texts{})
+			state = withLastChange(state, Texts{})
 		}
 		resp.State.Raw = state.raw
 		call.serial.save(private)

@@ -119,8 +119,7 @@ func (l *lifecycle[M]) declare(call *Call, d *declaration[M], diags *diag.Diagno
 		return number
 	}
 	byResource := filter(leaving, func(e Entry) bool { return own.release[l.Entries.keyOf(e)] && !d.wants.mayHave(e) })
-	_, describes := l.resource.(Describer[M])
-	if describes && d.desired != nil && d.presumed == nil && l.complete(own.values) {
+	if d.desired != nil && d.presumed == nil && l.complete(own.values) {
 		byResource = nil // last_change has them.
 	}
 	byProvider := filter(slices.Concat(leaving, call.givesUp), l.providerReleases)

@@ -92,7 +92,7 @@ func (l *lifecycle[M]) planValues(call *Call, prior, desired *instance[M]) Value
 	}
 	change.Planned = desired.values.With(computed)
 	if prior != nil {
-		change.Planned = l.withLastChange(change.Planned, prior.values.Get(lastChangeAttribute))
+		change.Planned = withLastChange(change.Planned, prior.values.Get(lastChangeAttribute))
 	}
 	planned := l.resource.Plan(call, change)
 	if !change.Complete {
@@ -112,7 +112,7 @@ func (l *lifecycle[M]) planUpdate(
 	if change.Changing {
 		planned = l.described(call, prior, desired, planned)
 	} else if !refreshed && len(l.Outcome) > 0 && l.outdated(ctx, prior, desired, private, diags) {
-		planned, change.Changing = l.withLastChange(l.withUnknownOutcome(planned), Unknown), true
+		planned, change.Changing = withLastChange(l.withUnknownOutcome(planned), Unknown), true
 	}
 	change.Planned = planned
 	diags.Append(l.review(ctx, call, change, l.momentOf(desired, private))...)

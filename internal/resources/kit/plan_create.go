@@ -43,7 +43,7 @@ func (l *lifecycle[M]) planCreate(
 		}
 		// The lines must be the same during apply, where the state may be hidden, so they cannot tell of an edit.
 		if l.digest(update.prior.values) != l.digest(desired.values) {
-			return l.withLastChange(planned, Unknown)
+			return withLastChange(planned, Unknown)
 		}
 		return planned
 	}
@@ -63,7 +63,7 @@ func (l *lifecycle[M]) planCreate(
 		when = onUnchanged
 	}
 	if l.digest(old.values) != l.digest(desired.values) {
-		planned = l.withLastChange(planned, Unknown)
+		planned = withLastChange(planned, Unknown)
 	}
 	reviewed := review(old.instance, when, nil)
 	if reviewed.HasError() && len(leaving) > 0 {

@@ -6,6 +6,7 @@
 //     in which an entry could go missing between two resources (ownership.go);
 //   - replacement without a gap (replace.go), and the move to another parent (move.go);
 //   - a parent that is re-created under its old id (recreated.go);
+//   - the summary in a saved plan (last_change.go), and terraform query (list.go);
 //   - the choice between error and warning (report.go).
 //
 // A parent is the cloud object that a resource works on, such as an NSG. An entry is what the
@@ -19,6 +20,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
+	"github.com/inorder/terraform-provider-inorder/internal/summary"
 )
 
 // Resource is what is particular to one resource type. M is its model: a configuration, plan or
@@ -42,6 +44,11 @@ type Resource[M any] interface {
 	// Plan returns change.Planned with the computed values that the change alters. Terraform plans
 	// again during apply and both plans must agree, so it may not read the cloud.
 	Plan(call *Call, change Change[M]) Value
+	// Describe gives last_change its lines: what a change will do in the cloud, or nothing if it does
+	// nothing there. Like Plan it may not read the cloud. Every argument is known, but for the parent
+	// of a create: that is always hidden, so that the lines are known even if the same apply makes the
+	// parent. The kit adds the lines for released entries, for those that adopt lists, and for a move.
+	Describe(call *Call, change Change[M]) summary.Lines
 	// Review reads the cloud and reports what the change would meet and do. It is called for every
 	// plan, also one that changes nothing or does not know its parent.
 	Review(ctx context.Context, call *Call, change Change[M]) error
@@ -63,8 +70,8 @@ type Spec struct {
 	// Name follows "inorder_".
 	Name        string
 	Description string
-	// Attributes are the resource's own. The kit adds the parent, timeouts, and where they apply
-	// release, adopt and pending_removals.
+	// Attributes are the resource's own. The kit adds the parent, timeouts, last_change, and where
+	// they apply release, adopt and pending_removals.
 	Attributes map[string]schema.Attribute
 	Parent     Parent
 	// Timeout is the default for create, update and delete.

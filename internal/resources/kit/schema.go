@@ -64,9 +64,7 @@ func (l *lifecycle[M]) Schema(ctx context.Context, _ resource.SchemaRequest, res
 		limits.DeleteDescription = "Has no effect, since destroying this resource makes no request."
 	}
 	attributes := l.attributes()
-	if _, describes := l.resource.(Describer[M]); describes {
-		attributes[lastChangeAttribute] = lastChangeSchema
-	}
+	attributes[lastChangeAttribute] = lastChangeSchema
 	resp.Schema = schema.Schema{
 		MarkdownDescription: l.Description,
 		Attributes:          attributes,

@@ -21,8 +21,6 @@ import (
 
 type group struct{}
 
-var _ kit.Describer[model] = group{}
-
 // New returns inorder_azure_vm_group.
 func New() resource.Resource { return kit.New(spec, group{}) }
 

@@ -10,8 +10,6 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/summary"
 )
 
-var _ kit.Describer[model] = rollout{}
-
 func (rollout) Describe(call *kit.Call, change kit.Change[model]) (lines summary.Lines) {
 	u := newUpdate(call, change)
 	for _, member := range u.config.members {
