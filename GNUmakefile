@@ -21,7 +21,7 @@ install: build
 	  mkdir -p "$$dir" && install bin/$(PROVIDER)$(EXE) "$$dir/$(PROVIDER)_v$(VERSION)$(EXE)" || exit; \
 	done
 
-# SCENES picks some of: nsg rename gke gate pool traffic lb vm group cutover.
+# SCENES picks some of: nsg rename gke gate pool traffic lb vm group cutover canary.
 demo: build
 	go run ./internal/testing/cmd/demo $(SCENES)
 
