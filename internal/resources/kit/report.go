@@ -38,7 +38,7 @@ func report(diags *diag.Diagnostics, when moment, found finding.List) {
 			stops, outlook = false, "The plan goes on, but an apply that still meets this stops before its first write."
 		case f.Kind == finding.Conflict:
 			// This may be the plan that Terraform makes during apply.
-			outlook = "Then plan again. A destroy gets past this with -refresh=false."
+			outlook = "Then plan again. If you are destroying this resource instead, pass -refresh=false."
 		}
 		detail := finding.Paragraphs(f.Detail, outlook)
 		var d diag.Diagnostic = diag.NewWarningDiagnostic(f.Title, detail)
