@@ -79,6 +79,49 @@ func TestLastWaveThatBreaksAWorkloadFailsTheNextApplyToo(t *testing.T) {
 	r.apply(gated(33, protocol.Config{"healthy_for": "0s", "timeout": "5m", "ignore_workloads": []string{"shop/*"}}))
 }
 
+// lagging returns a gated cluster whose pool has fallen behind, and will break the cart by catching up.
+func lagging(t *testing.T) (run, *kubebed.Cluster) {
+	r := newRun(t, 33, "web")
+	bed := kubebed.New(t, r.sim, clusterID)
+	bed.Deploy(kubebed.Workload{Name: "shop/cart", Replicas: 2})
+	r.wantLines(gated(33, patient), "wait: health check")
+	r.apply(gated(33, patient))
+	r.do.pool("web", 32).Must()
+	bed.Break(breakAt(33))
+	return r, bed
+}
+
+func TestCatchingUpThatBreaksAWorkloadFailsTheNextApplyToo(t *testing.T) {
+	t.Parallel()
+	r, bed := lagging(t)
+	r.applyUntilUnhealthy(gated(33, hasty), "web:33")
+	r.wantLines(gated(33, patient), "wait: health check")
+	r.applyUntilUnhealthy(gated(33, hasty), "web:33")
+	bed.Break(nil)
+	r.apply(gated(33, patient))
+}
+
+func TestKilledApplyStillOwesItsLastCheck(t *testing.T) {
+	t.Parallel()
+	r, _ := lagging(t)
+	_ = r.ApplyKilled(t.Context(), r.plan(gated(33, patient)), ourWrites, true)
+	r.sim.Settle()
+	r.wantAt(33)
+	r.applyUntilUnhealthy(gated(33, hasty), "web:33")
+}
+
+func TestCheckRunsEvenIfGKEHasDoneTheWorkSinceThePlan(t *testing.T) {
+	t.Parallel()
+	r, _ := lagging(t)
+	saved := r.plan(gated(33, hasty))
+	r.do.pool("web", 33).Must()
+	if err := r.Apply(t.Context(), saved); err == nil {
+		t.Fatal("the apply passed")
+	}
+	r.says("did not become and stay healthy")
+	r.wantLines(gated(33, patient), "wait: health check")
+}
+
 // pastThePlan makes a change once Terraform has planned again during apply, so that only the gate can see it.
 func (r run) pastThePlan(change func()) {
 	r.sim.Intercept(cloudsim.Ours().To("/serverConfig$").Skip(1), 1, cloudsim.After(change))

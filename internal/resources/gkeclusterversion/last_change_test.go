@@ -10,6 +10,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/summary"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
@@ -145,6 +146,10 @@ func TestQueryImportsEveryCluster(t *testing.T) {
 	seed(tf.Sim, 33, "api", "web")
 	otherParty(tf.Sim.Google.Do).pool("api", 32).Must()
 	tf.Sim.Google.AddGKECluster(google.GKECluster{Name: "edge", Location: "us-central1-a", Version: google.GKEVersion(31)})
+	tf.Sim.Google.FailNext("/web$", google.GKEStockout)
+	otherParty(tf.Sim.Google.Do).controlPlane(34, false).Must()
+	otherParty(tf.Sim.Google.Begin).pool("web", 34).Must()
+	tf.Sim.Settle()
 	tf.Sim.Google.SetPageSize(1)
 	query := func(arguments string) {
 		tf.Config("").File("all.tfquery.hcl", fmt.Sprintf(
@@ -153,8 +158,14 @@ func TestQueryImportsEveryCluster(t *testing.T) {
 	query(`location = "us-central1-a"`)
 	tf.Exits(0, "query").Shows("clusters/edge").Omits("clusters/main")
 	query("")
+	tf.Sim.Intercept(cloudsim.Ours().To("/clusters$"), 1, func(_ cloudsim.Request, serve func() core.Reply) core.Reply {
+		reply := serve()
+		reply.Body.Set("missingZones", []string{"us-east1-b"})
+		return reply
+	})
+	tf.Exits(1, "query").Shows("could not list the clusters in us-east1-b")
 	tf.Exits(0, "query", "-generate-config-out=generated.tf")
-	tf.Apply().Shows("2 imported, 0 added, 0 changed")
+	tf.Apply().Shows("2 imported, 0 added, 0 changed", "The import leaves out unfinished pools in demo/us-central1/main")
 	tf.PlanEmpty()
 	tf.WantWrites(0)
 }

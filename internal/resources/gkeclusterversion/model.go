@@ -23,6 +23,8 @@ type model struct {
 	snapshot snapshot
 	// check is nil without health_check.
 	check *health.Check
+	// checked says that a health check has passed since a state's last upgrade.
+	checked bool
 }
 
 // Decode leaves out whatever is null or not known yet. The kit reports a faulty cluster_id.
@@ -50,8 +52,11 @@ func (clusterVersion) Decode(values kit.Value, private kit.Private) (model, find
 	desired, found := settings.Desired()
 	id, _ := cloudid.ParseGoogle(values.Get("cluster_id").Text(), cloudid.Clusters)
 	seen, _ := snapshotNote.Get(private)
-	return model{Desired: desired, values: values, id: id, record: recordIn(values), snapshot: seen, check: check},
-		append(found, faults...)
+	settled, _ := settledNote.Get(private)
+	return model{
+		Desired: desired, values: values, id: id, record: recordIn(values), snapshot: seen,
+		check: check, checked: check != nil && settled,
+	}, append(found, faults...)
 }
 
 func parseClusterID(text string) (key, label string, err error) {

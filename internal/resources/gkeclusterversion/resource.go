@@ -50,10 +50,24 @@ func (clusterVersion) Read(ctx context.Context, call *kit.Call, existing model) 
 	snapshotNote.Set(call.Private, snapshotOf(seen.Reader, record))
 	state := withRecord(existing.values, record)
 	if state.Get("version").IsNull() {
-		// An import takes the highest minor that is already met, so it upgrades nothing.
-		state = state.With(kit.Fields{"version": kit.Text(record.Lowest().Minor())})
+		state = state.With(importedArguments(call, record, existing.id.Label()))
 	}
 	return state, nil
+}
+
+// importedArguments upgrade nothing: they ask for the highest minor that is met already, and skip
+// the pools that are not known to meet any.
+func importedArguments(call *kit.Call, record plan.Record, label string) kit.Fields {
+	arguments := kit.Fields{"version": kit.Text(record.Lowest().Minor())}
+	if pools := record.OfUnknownAge(); len(pools) > 0 {
+		arguments["skip_pools"] = kit.Texts(pools)
+		call.Report(finding.Finding{
+			Kind: finding.Notice, Title: "The import leaves out unfinished pools in " + label,
+			Detail: "An upgrade is running or has stopped part-way in " + finding.Names(pools) + ". The import lists " +
+				"such pools in skip_pools, so that it recreates no node. A configuration without that finishes the upgrade.",
+		})
+	}
+	return arguments
 }
 
 // reading is the desired cluster, and what state knows of it: nothing, if it has been re-created.
@@ -86,11 +100,12 @@ func read(ctx context.Context, call *kit.Call, change kit.Change[model]) (readin
 	return seen, nil
 }
 
-// verifies reports whether the apply owes a health check even if every floor is met: a floor has
-// risen, and the apply that raised it may have failed only its last check.
+// verifies reports whether the apply owes a health check even if every floor is met: none has
+// passed since the last upgrade, or a floor has risen.
 func verifies(change kit.Change[model]) bool {
 	existing := change.Existing
-	return change.Desired.Gated && (existing == nil || change.Desired.Exceeds(existing.Desired, existing.record))
+	return change.Desired.Gated &&
+		(existing == nil || !existing.checked || change.Desired.Exceeds(existing.Desired, existing.record))
 }
 
 func (clusterVersion) Import(_ context.Context, _ *kit.Call, request kit.Import) (kit.Value, error) {
@@ -125,13 +140,13 @@ func (clusterVersion) Apply(ctx context.Context, call *kit.Call, change kit.Chan
 		// The plan said that nothing changes. Whatever has fallen behind since shows in the next one.
 		return applyIdle(change, seen)
 	}
-	upgrade := plan.NewUpgrade(seen.desired, seen.earlier)
-	if verifies(change) {
-		upgrade = upgrade.Verifying()
-	}
-	upgrade, err = cloud.Upgrade(ctx, seen.Reader, upgrade)
+	upgrade, err := cloud.Upgrade(ctx, seen.Reader, plan.NewUpgrade(seen.desired, seen.earlier))
 	if err == nil || change.Existing != nil {
 		snapshotNote.Set(call.Private, snapshotOf(seen.Reader, upgrade.Record))
+		// An apply that stopped ahead of its work has left the cluster as it was.
+		if upgrade.Attempted() || upgrade.Record.Meets(seen.desired) {
+			settledNote.Set(call.Private, err == nil)
+		}
 	}
 	refusals, refused := errors.AsType[finding.List](err)
 	switch {

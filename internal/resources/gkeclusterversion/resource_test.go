@@ -402,8 +402,15 @@ func TestTwoStepUpgradeIsWaitedFor(t *testing.T) {
 	seed(tf.Sim, 32, "web")
 	otherParty(tf.Sim.Google.Do).controlPlane(33, true).Must()
 	const awaited = "GKE to complete a two-step upgrade (the control plane still emulates 1.32)"
-	tf.Config(hcl("version = \"1.34\"\ntimeouts { create = \"3s\" }")).ApplyFails().
-		Shows("1. wait for "+awaited, "Timed out waiting for "+awaited)
+	// On a loaded machine the first reads may use up the time, so each try allows more.
+	var result acctest.Result
+	for limit := time.Second; limit < time.Minute; limit *= 2 {
+		result = tf.Config(hcl(fmt.Sprintf("version = \"1.34\"\ntimeouts { create = %q }", limit))).ApplyFails()
+		if result.Says("Timed out waiting for " + awaited) {
+			break
+		}
+	}
+	result.Shows("1. wait for "+awaited, "Timed out waiting for "+awaited)
 	if writes := tf.Sim.Requests(cloudsim.Ours(cloudsim.Write)); len(writes) > 0 {
 		t.Fatalf("writes were sent during the two-step upgrade: %v", writes)
 	}

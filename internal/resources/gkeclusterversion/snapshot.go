@@ -13,6 +13,10 @@ import (
 
 const snapshotNote kit.Note[snapshot] = "snapshot"
 
+// settledNote says that the last upgrade ran to its end. A killed apply wipes private state, so it
+// is the note's absence that calls for a health check.
+const settledNote kit.Note[bool] = "settled"
+
 // snapshot is what a plan needs of the last read beyond the state's attributes. Without it, the
 // templates are read again and the canary is the first pool by name.
 type snapshot struct {

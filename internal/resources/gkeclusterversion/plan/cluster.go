@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -171,4 +172,11 @@ func (r Record) Lowest() Version {
 		}
 	}
 	return lowest
+}
+
+// OfUnknownAge names the pools whose nodes are not known to have reached any version.
+func (r Record) OfUnknownAge() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Pools)), func(name string) bool {
+		return !r.Pools[name].Reached.IsZero()
+	})
 }

@@ -11,8 +11,6 @@ type gate struct {
 	// passed is the point of the upgrade at which the last check passed.
 	passed  point
 	checked bool
-	// verifies asks for a check even if there is nothing to upgrade.
-	verifies bool
 }
 
 // point is a step of the upgrade, or for "" its end.
@@ -20,13 +18,6 @@ type point struct {
 	step string
 	// attempts counts those that had been made by then.
 	attempts int
-}
-
-// Verifying returns an upgrade that ends with a health check even if it finds every floor met. The
-// last apply may have done all the work, and failed just that check.
-func (u Upgrade) Verifying() Upgrade {
-	u.verifies = true
-	return u
 }
 
 func (u Upgrade) gateNow() point { return point{u.ready.step, len(u.attempts)} }
@@ -42,7 +33,8 @@ func (u Upgrade) mustCheck() bool {
 	case !u.desired.Gated:
 		return false
 	case len(u.route) == 0:
-		return (u.verifies || u.Attempted()) && !u.checkedSinceLastAttempt()
+		// Also with nothing to upgrade: an earlier apply, or GKE, may have done the work.
+		return !u.checkedSinceLastAttempt()
 	}
 	// The pools of one wave share a check, but a second try of a pool does not.
 	again := slices.ContainsFunc(u.attempts[u.passed.attempts:], func(a attempt) bool {
