@@ -116,13 +116,14 @@ func TestSoakOutlastsTheApplyThatBeganIt(t *testing.T) {
 			r := newRun(t, 32, "canary", "web")
 			r.do.controlPlane(33, false).Must()
 			r.do.pool("canary", 33).Must()
-			plan := r.plan(configAt(33, "waves", waves, "soak", "1h", "timeouts", nil))
-			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
-			defer cancel()
-			if err := r.Apply(ctx, plan); err == nil {
-				t.Fatal("the apply did not wait")
-			}
-			r.says("waiting for the soak after canary to end at")
+			r.timesOut("waiting for the soak after canary to end at", func(limit time.Duration) {
+				plan := r.plan(configAt(33, "waves", waves, "soak", "1h", "timeouts", nil))
+				ctx, cancel := context.WithTimeout(t.Context(), limit)
+				defer cancel()
+				if err := r.Apply(ctx, plan); err == nil {
+					t.Fatal("the apply did not wait")
+				}
+			})
 			wantWrites(t, r.sim, "")
 		})
 	}

@@ -80,10 +80,26 @@ func (r run) applyFails(config protocol.Config, phrases ...string) {
 	r.says(phrases...)
 }
 
+// timesOut repeats an apply that cannot end, with more time each try, until it has got as far as the phrase.
+func (r run) timesOut(phrase string, apply func(limit time.Duration)) {
+	r.t.Helper()
+	for limit := time.Second; limit < time.Minute; limit *= 2 {
+		apply(limit)
+		if r.said(phrase) {
+			break
+		}
+	}
+	r.says(phrase)
+}
+
+func (r run) said(phrase string) bool {
+	return strings.Contains(strings.Join(strings.Fields(r.Diagnostics.String()), " "), phrase)
+}
+
 func (r run) says(phrases ...string) {
 	r.t.Helper()
 	for _, phrase := range phrases {
-		if !strings.Contains(strings.Join(strings.Fields(r.Diagnostics.String()), " "), phrase) {
+		if !r.said(phrase) {
 			r.t.Fatalf("the diagnostics lack %q:\n%s", phrase, r.Diagnostics)
 		}
 	}
@@ -218,9 +234,10 @@ func TestTimeoutNamesTheOperationAndResumes(t *testing.T) {
 	r := newRun(t, 32, "a", "b")
 	r.do.controlPlane(33, false).Must()
 	release := r.sim.Google.Hold("/a$")
-	r.applyFails(configAt(33, "timeouts", protocol.Config{"update": "3s"}),
-		"Timed out waiting for UPGRADE_NODES of pool a (operation-", "0 of 3 nodes done", "Still running: - pool a to",
-		"Not started: - pool b to")
+	r.timesOut("Still running: - pool a to 1.33.5-gke.500 (operation-", func(limit time.Duration) {
+		r.applyFails(configAt(33, "timeouts", protocol.Config{"update": limit.String()}))
+	})
+	r.says("Timed out waiting for UPGRADE_NODES of pool a (operation-", "0 of 3 nodes done", "Not started: - pool b to")
 	r.sim.Intercept(ourPolls, 1, cloudsim.After(release))
 	r.apply(configAt(33))
 	wantWrites(t, r.sim, "a:33 b:33")
