@@ -51,3 +51,13 @@ func describeOldDisks(removal kit.Removal[model]) (found finding.List) {
 	}
 	return found
 }
+
+// describeOrphans names the old disks of a rollout that leaves state because all its machines are gone.
+func describeOrphans(state model, old []string) (found finding.List) {
+	if len(old) > 0 {
+		found.Addf(finding.Notice, nil, "Old OS disks outlive the rollout of "+labels(state.members),
+			"Its machines are gone, so it leaves state. Azure bills these disks, and azurerm will not delete a resource "+
+				"group that holds them:\n\n%s\n\nDelete them yourself.", finding.Lines(old))
+	}
+	return found
+}

@@ -145,6 +145,15 @@ func TestOldDisks(t *testing.T) {
 			}
 			left(g, 1) // the one that was swapped out, which no plan showed
 		},
+		"are named once every machine is gone": func(g group) {
+			g.apply(configAt("2"))
+			old := g.State().Strings("old_os_disk_ids")
+			for _, name := range []string{"a", "b", "c"} {
+				g.sim.Azure.Do(http.MethodDelete, azure.VMID(name), nil).Must()
+			}
+			g.plan(nil)
+			g.said("Its machines are gone", path.Base(old[0]), path.Base(old[2]))
+		},
 		"are named by a destroy": func(g group) {
 			g.apply(configAt("2"))
 			old := g.State().Strings("old_os_disk_ids")

@@ -31,6 +31,7 @@ func (rollout) Read(ctx context.Context, call *kit.Call, state model) (kit.Value
 	case err != nil:
 		return kit.Value{}, err
 	case len(existing.Machines) == 0:
+		call.Report(describeOrphans(state, existing.OldDisks())...)
 		return kit.Value{}, finding.ErrGone
 	}
 	return state.values.With(state.observe(call, existing)), nil
