@@ -2,7 +2,10 @@
 // when a rebuilt one has passed. It is pure: package health takes the readings.
 package gate
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Healthy is the only reason that shows a member answering its probe. Up_Admin, Up_Probe_AllDownIsUp
 // and Up_Probe_ApproachingUnhealthyThreshold are reported as Up too, for members that do not.
@@ -18,6 +21,9 @@ type Status struct {
 	// Current is true if the status cannot be from before a rebuild that has ended. A load
 	// balancer's readings carry no date, so there only a failed probe shows that they have caught up.
 	Current bool
+	// MayServe is true of a member that does not count as healthy, but was not seen to fail either:
+	// its URL is out of reach, say, or an administrator has overridden its probe.
+	MayServe bool
 }
 
 // Reading is the health of members at one time, by name.
@@ -25,6 +31,11 @@ type Reading map[string]Status
 
 // Healthy reports whether the member was healthy.
 func (r Reading) Healthy(name string) bool { return r[name].Reason == Healthy }
+
+// AllDown reports whether each of the members was seen to fail.
+func (r Reading) AllDown(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return r.Healthy(name) || r[name].MayServe })
+}
 
 // Reason returns Healthy, or what is wrong with the member.
 func (r Reading) Reason(name string) string {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
@@ -40,7 +39,7 @@ func Read(ctx context.Context, c *azure.Client, rule cloudid.Azure, members []Me
 }
 
 // Ask takes one reading. rule is the zero value if there is none. A member is healthy if the rule
-// and its URL, whichever it has, both say so. Only the rule can fail: a silent URL is a member that is down.
+// and its URL, whichever it has, both say so. Only the rule can fail: a silent URL counts against its member.
 func Ask(ctx context.Context, c *azure.Client, rule cloudid.Azure, members []Member) (gate.Reading, error) {
 	statuses := make([]gate.Status, len(members))
 	hasRule := rule.Key() != ""
@@ -53,14 +52,16 @@ func Ask(ctx context.Context, c *azure.Client, rule cloudid.Azure, members []Mem
 			return nil, fmt.Errorf("reading the health of %s: %w", rule.Label(), err)
 		}
 		for i, member := range members {
-			reason := reasons.of(member)
-			statuses[i] = gate.Status{Reason: reason, Current: strings.HasPrefix(reason, "Down_Probe_")}
+			statuses[i] = statusOf(reasons.of(member))
 		}
 	}
 	var asking sync.WaitGroup
 	for i, member := range members {
 		if member.URL != "" && (!hasRule || statuses[i].Reason == gate.Healthy) {
-			asking.Go(func() { statuses[i] = gate.Status{Reason: askURL(ctx, member.URL), Current: !hasRule} })
+			asking.Go(func() {
+				statuses[i] = askURL(ctx, member.URL)
+				statuses[i].Current = !hasRule
+			})
 		}
 	}
 	asking.Wait()

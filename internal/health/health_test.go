@@ -25,16 +25,21 @@ func TestEveryAddressMustBeHealthy(t *testing.T) {
 func TestURLs(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/up", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNoContent) })
+	mux.HandleFunc("/down", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
 	mux.Handle("/moved", http.RedirectHandler("/up", http.StatusFound))
 	mux.HandleFunc("/cut", func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	server := httptest.NewServer(mux)
 	defer server.Close()
-	for path, want := range map[string]string{
-		"/up": gate.Healthy, "/moved": "its URL answers 302", "/cut": "its URL cannot be reached",
+	for path, want := range map[string]gate.Status{
+		"/up":    {Reason: gate.Healthy},
+		"/down":  {Reason: "its URL answers 503"},
+		"/moved": {Reason: "its URL answers 302", MayServe: true},
+		"/cut":   {Reason: "its URL cannot be reached", MayServe: true},
 	} {
+		want.Current = true
 		reading, err := Ask(t.Context(), nil, cloudid.Azure{}, []Member{{Name: "a", URL: server.URL + path}})
-		if err != nil || reading["a"] != (gate.Status{Reason: want, Current: true}) {
-			t.Errorf("%s: %v, %v, want %q", path, reading, err, want)
+		if err != nil || reading["a"] != want {
+			t.Errorf("%s: %v, %v, want %v", path, reading, err, want)
 		}
 	}
 }

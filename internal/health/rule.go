@@ -74,6 +74,13 @@ func (r reasons) of(m Member) (reason string) {
 	return reason
 }
 
+// statusOf takes an empty reason for a machine that is stopped.
+func statusOf(reason string) gate.Status {
+	probeFails := strings.HasPrefix(reason, "Down_Probe_")
+	certain := probeFails || slices.Contains([]string{gate.Healthy, "Up_Probe_AllDownIsUp", ""}, reason)
+	return gate.Status{Reason: reason, Current: probeFails, MayServe: !certain}
+}
+
 func askRule(ctx context.Context, c *azure.Client, rule cloudid.Azure) (reasons, error) {
 	op, err := azure.Begin(ctx, c, rule, armnetwork.NewLoadBalancerLoadBalancingRulesClient,
 		func(client *rules) (*runtime.Poller[healthReply], error) {

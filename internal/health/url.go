@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
+	"syscall"
 	"time"
 
 	"github.com/inorder/terraform-provider-inorder/internal/gate"
@@ -28,17 +30,28 @@ func CheckURL(text string) error {
 }
 
 // askURL gives reasons in its own words, because Go's errors name the address.
-func askURL(ctx context.Context, address string) (reason string) {
+func askURL(ctx context.Context, address string) gate.Status {
 	ctx, cancel := context.WithTimeout(ctx, urlTimeout)
 	defer cancel()
 	status, err := transport.Probe(ctx, address)
+	dial, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case err == nil && status/100 == 2:
+		return gate.Status{Reason: gate.Healthy}
+	case err == nil:
+		// Any other status may come from a wrong path, or from a proxy.
+		fails := status == http.StatusInternalServerError || status == http.StatusServiceUnavailable
+		return gate.Status{Reason: fmt.Sprintf("its URL answers %d", status), MayServe: !fails}
+	case dial != nil && dial.Op == "dial" && errors.Is(err, syscall.ECONNREFUSED):
+		return gate.Status{Reason: "its URL refuses connections"}
+	}
+	return gate.Status{Reason: whyUnanswered(ctx, err), MayServe: true}
+}
+
+func whyUnanswered(ctx context.Context, err error) string {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unresolved := errors.AsType[*net.DNSError](err)
 	switch {
-	case err == nil && status/100 == 2:
-		return gate.Healthy
-	case err == nil:
-		return fmt.Sprintf("its URL answers %d", status)
 	case untrusted:
 		return "its URL has a certificate that is not trusted; SSL_CERT_FILE adds an authority"
 	case unresolved:

@@ -1,3 +1,5 @@
+//go:build unix
+
 package vmgroup_test
 
 import (
@@ -105,8 +107,7 @@ func TestMovingFromAzurermAndReplacingEveryMaster(t *testing.T) {
 	tf.Sim.Intercept(cloudsim.Ours(cloudsim.Write).To("/c$").Skip(1), 1,
 		cloudsim.Before(func() { tf.Sim.Azure.FailNext("/c$", azure.NoCapacity) }))
 	tf.Config(groupBesideAzurerm("v3")).ApplyFails().Shows(azure.NoCapacity, "c_OsDisk_")
-	impatient := strings.Replace(groupBesideAzurerm(badImage), "  members =", "timeouts { update = \"4s\" }\nmembers =", 1)
-	tf.Config(impatient).ApplyFails().Shows("to be healthy")
+	tf.Config(groupBesideAzurerm(badImage)).ApplyInterrupted(acctest.CtrlC, readings().Skip(patience)).Shows("be healthy")
 	tf.Config(groupBesideAzurerm("v2")).Apply()
 	tf.Check(func(sim *cloudsim.Sim) error {
 		return errors.Join(took(sim, 2, "a", "b", "c", "c", "c", "c"), serves(sim, "v2", three...))

@@ -55,6 +55,10 @@ func warnOfUnknowns(state, config model) (found finding.List) {
 		found.Addf(finding.Notice, nil, "These members may be replaced: "+finding.Names(replaced),
 			why+"Each one that turns out to differ loses its OS disk, behind the health gate. The others stay as they are.")
 	}
+	if state.shown.NoneHealthy && len(replaced)+len(dropped) > 0 {
+		found.Addf(finding.Notice, nil, "No member is healthy in "+state.desired.Group.Label(),
+			why+"All that turn out to need a change are taken at once.")
+	}
 	if len(dropped) > 0 {
 		found.Addf(finding.Notice, nil, "These members may be deleted: "+finding.Names(dropped),
 			why+"Each one that members turns out not to list is deleted with its OS disk.")

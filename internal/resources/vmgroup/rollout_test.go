@@ -22,7 +22,7 @@ func TestAFirstApplyAsksForNoHealth(t *testing.T) {
 	release, creates := s.sim.Azure.Hold("/virtualMachines/"), cloudsim.Ours(cloudsim.Write)
 	s.sim.Intercept(creates.Skip(2), 1, cloudsim.After(release)) // None ends until all three were sent.
 	s.must(s.Converge(t.Context(), module(configAt(badImage, three...))))
-	if asked := s.sim.Requests(cloudsim.Ours().To("/health$")); len(asked) > 0 {
+	if asked := s.sim.Requests(readings()); len(asked) > 0 {
 		t.Fatalf("the first apply asked for health: %v", asked)
 	}
 
@@ -43,7 +43,7 @@ func TestAMemberThatNeverRecoversStopsTheRollout(t *testing.T) {
 	t.Parallel()
 	s := running(t)
 	old := s.sim.Azure.OSDisk(azure.VMID("a"))
-	s.fails(module(brief(configAt(badImage, three...))), "a (Down_Probe_TcpProbeTimeout) to be healthy", old)
+	s.givesUp(configAt(badImage, three...), "a (Down_Probe_TcpProbeTimeout) to be healthy", old)
 	s.took(2, "a")
 	s.equal(s.State("it").Strings("unfinished_members"), "a")
 	if s.sim.Azure.Get(old) == nil {
@@ -154,13 +154,7 @@ func TestANewMemberJoinsBeforeADroppedOneLeaves(t *testing.T) {
 func TestHealthFromURLsAlone(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, three...)
-	at := func(image string) config {
-		c := with(configAt(image, three...), "health_rule_id", nil)
-		for name, m := range c["members"].(config) {
-			m.(config)["health_url"] = s.sim.HealthURL(name)
-		}
-		return c
-	}
+	at := func(image string) config { return s.withURLs(with(configAt(image, three...), "health_rule_id", nil)) }
 	s.apply(at("v1"))
 	breakGuest(s.sim, "b")
 	s.apply(at("v2"))

@@ -211,3 +211,28 @@ func TestRefusalsAtPlan(t *testing.T) {
 		s.refuses(module(c), says)
 	}
 }
+
+func TestAMemberIsNotDeletedForAPlaceThatItsDiskCannotReach(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "a")
+	disk := s.sim.Azure.Get(azure.DiskID("a-data"))
+	disk["zones"] = []string{"1"}
+	s.sim.Azure.Do(http.MethodPut, azure.DiskID("a-data"), disk).Must()
+	in := func(zone string) config {
+		return with(configAt("v1"), "members", config{"a": with(member("a"), "zone", zone)})
+	}
+	s.apply(in("1"))
+	s.refuses(module(in("2")), "a-data is in zone 1")
+	s.refuses(module(with(in("1"), "location", "northeurope")), "a-nic is in westeurope", "a-data is in westeurope")
+}
+
+func TestAWriteThatIsAlwaysUndoneEndsTheApply(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	s.sim.Intercept(cloudsim.Ours(cloudsim.Read).To("/virtualMachines/a$"), 50, cloudsim.Before(func() {
+		editVM(s.sim, "a", func(vm core.Doc) { vm.Set("tags.env", "PROD") })
+	}))
+	tagged := body("v1", small)
+	tagged["tags"] = core.Doc{"env": "prod"}
+	s.fails(module(with(configAt("v1", three...), "body", tagged)), "write the tags of a", "something undoes it")
+}

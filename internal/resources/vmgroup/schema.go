@@ -85,7 +85,7 @@ var attributes = map[string]schema.Attribute{
 		Optional: true, Computed: true, Default: int64default.StaticInt64(1),
 		Validators: []validator.Int64{int64validator.AtLeast(1)},
 		MarkdownDescription: "How many members may be down at once. Those that are down go first. If more are down " +
-			"already, none is taken, unless the plan found none healthy. Default `1`.",
+			"already, none is taken, unless the plan saw every one fail. Default `1`.",
 	},
 	"healthy_for": schema.StringAttribute{
 		Optional: true, Computed: true, Default: stringdefault.StaticString(defaultHealthyFor),

@@ -1,6 +1,7 @@
 package vmgroup_test
 
 import (
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -95,9 +96,6 @@ func with(c config, name string, value any) config {
 	return c
 }
 
-// brief is for an apply that is to wait in vain.
-func brief(c config) config { return with(c, "timeouts", config{"update": "4s"}) }
-
 // scene is one group, driven in process.
 type scene struct {
 	*protocol.Workspace
@@ -158,6 +156,22 @@ func (s scene) shows(err error, phrases ...string) {
 func (s scene) fails(m protocol.Module, phrases ...string) {
 	s.t.Helper()
 	s.shows(s.Converge(s.t.Context(), m), phrases...)
+}
+
+// readings matches the requests for the rule's health.
+func readings() cloudsim.Match { return cloudsim.Ours().To("/health$") }
+
+// patience is more readings than any wait here needs, if it is to end.
+const patience = 8
+
+// givesUp interrupts an apply that waits in vain, which is a timeout without a clock.
+func (s scene) givesUp(c config, phrases ...string) {
+	s.t.Helper()
+	plan := s.plan(module(c))
+	ctx, cancel := context.WithCancel(s.t.Context())
+	defer cancel()
+	defer s.sim.Intercept(readings().Skip(patience), 1, cloudsim.Before(cancel))()
+	s.shows(s.Apply(ctx, plan), phrases...)
 }
 
 func (s scene) refuses(m protocol.Module, phrases ...string) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -33,11 +32,18 @@ type rollout struct {
 	watch   *plan.Watch
 	started time.Time
 	next    plan.Plan
+	// done counts how often each step has succeeded, by its text.
+	done map[string]int
 }
+
+// maxRepeats ends a contest with whatever undoes a write each time, such as a policy that rewrites a tag.
+const maxRepeats = 5
 
 // Apply looks, plans and writes until the group is as desired.
 func (s *Survey) Apply(ctx context.Context, shown plan.Shown, g Gate) error {
-	r := &rollout{Survey: s, Gate: g, shown: shown, watch: plan.NewWatch(g.Timing), started: time.Now()}
+	r := &rollout{
+		Survey: s, Gate: g, shown: shown, watch: plan.NewWatch(g.Timing), started: time.Now(), done: map[string]int{},
+	}
 	lastWrite := r.started
 	for {
 		what := "the members in " + s.desired.Group.Label()
@@ -56,8 +62,13 @@ func (s *Survey) Apply(ctx context.Context, shown plan.Shown, g Gate) error {
 		if err != nil || r.next.Done() {
 			return err
 		}
-		if len(r.next.Steps) > 0 {
+		for _, step := range r.next.Steps {
 			lastWrite = time.Now()
+			r.done[step.Text]++
+			if r.done[step.Text] > maxRepeats {
+				return fmt.Errorf("could not %s: Azure accepts the write, and something undoes it each time. "+
+					"If a policy rewrites tags, exempt the member or give body the policy's values", step.Text)
+			}
 		}
 	}
 }
@@ -117,15 +128,20 @@ func (s *Survey) healthMembers() (members []health.Member) {
 	return members
 }
 
-// NoneHealthy takes one reading of the members.
+// NoneHealthy takes one reading, and reports whether every machine was seen to fail.
 func (s *Survey) NoneHealthy(ctx context.Context, rule cloudid.Azure) (bool, error) {
 	members := s.healthMembers()
 	reading, err := health.Ask(ctx, s.client, rule, members)
 	if await.IsTransient(err) && !errors.Is(err, health.ErrNoReading) {
 		reading, err = health.Read(ctx, s.client, rule, members)
 	}
-	healthy := func(m health.Member) bool { return reading.Healthy(m.Name) }
-	return err == nil && !slices.ContainsFunc(members, healthy), err
+	var present []string
+	for _, m := range members {
+		if _, exists := s.existing.Machines[plan.Key(m.Name)]; exists {
+			present = append(present, m.Name)
+		}
+	}
+	return err == nil && reading.AllDown(present), err
 }
 
 // WithKeptDisks adds to the error of a failed apply where the members' old OS disks are.

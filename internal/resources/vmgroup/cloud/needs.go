@@ -16,7 +16,7 @@ import (
 )
 
 // CheckNeeds reads whether the members can be built or changed: their size, their image, and each
-// NIC and data disk that they do not hold yet.
+// NIC and data disk that they do not hold yet, or must take to another place.
 func (s *Survey) CheckNeeds(ctx context.Context, works []plan.Work) (found finding.List, err error) {
 	if len(works) == 0 {
 		return nil, nil
@@ -42,7 +42,7 @@ func (s *Survey) CheckNeeds(ctx context.Context, works []plan.Work) (found findi
 	}
 	var mu sync.Mutex
 	err = each(ctx, readsAtOnce, works, func(ctx context.Context, w plan.Work) error {
-		for _, id := range w.Lacks() {
+		for _, id := range d.Unchecked(w) {
 			attachment, err := s.readAttachment(ctx, id)
 			if err != nil {
 				return err
@@ -60,7 +60,10 @@ func (s *Survey) readAttachment(ctx context.Context, text string) (plan.Attachme
 	id, notNIC := cloudid.ParseAzure(text, cloudid.NICType)
 	if notNIC != nil {
 		disk, err := readDisk(ctx, s.client, text)
-		attachment := plan.Attachment{Exists: disk.ID != nil}
+		attachment := plan.Attachment{Exists: disk.ID != nil, Location: azure.Value(disk.Location)}
+		if len(disk.Zones) == 1 {
+			attachment.Zone = azure.Value(disk.Zones[0])
+		}
 		if azure.Value(azure.Value(disk.Properties).MaxShares) <= 1 {
 			attachment.Holder = azure.Value(disk.ManagedBy)
 		}
@@ -71,7 +74,7 @@ func (s *Survey) readAttachment(ctx context.Context, text string) (plan.Attachme
 		return plan.Attachment{}, nil
 	}
 	machine := azure.Value(azure.Value(nic.Properties).VirtualMachine)
-	return plan.Attachment{Exists: true, Holder: azure.Value(machine.ID)}, err
+	return plan.Attachment{Exists: true, Holder: azure.Value(machine.ID), Location: azure.Value(nic.Location)}, err
 }
 
 func (s *Survey) hasSize(ctx context.Context) (bool, error) {

@@ -12,7 +12,7 @@ import (
 // Shown is what the plan was made from. The apply may do nothing worse than follows from it.
 type Shown struct {
 	Existing
-	// NoneHealthy says that the health of the machines was read, and none was healthy.
+	// NoneHealthy says that the health of the machines was read, and each was seen to fail.
 	NoneHealthy bool
 }
 
@@ -160,11 +160,22 @@ func Needs(d Desired, e Existing) []Work {
 	return slices.DeleteFunc(Compare(d, e), func(w Work) bool { return w.Action == Keep || w.Action == Remove })
 }
 
+// Unchecked returns the NICs and data disks that the member is not known to be able to use: those that
+// it lacks, or all if it moves to another region or zone.
+func (d Desired) Unchecked(w Work) []string {
+	if Location(d.Location) != Location(w.machine.Location) || w.Zone != w.machine.Zone {
+		return w.Attachments()
+	}
+	return w.Lacks()
+}
+
 // Attachment is a NIC or a data disk as the cloud shows it.
 type Attachment struct {
 	Exists bool
 	// Holder is the id of the VM that has it.
 	Holder string
+	// Zone is empty for a NIC, and for a disk that is not bound to one.
+	Location, Zone string
 }
 
 // CheckAttachment finds what would keep a member from getting a NIC or a disk.
@@ -177,6 +188,12 @@ func CheckAttachment(d Desired, m Member, id string, a Attachment) (found findin
 	case a.Holder != "" && !slices.ContainsFunc(d.All(), holds):
 		found.Addf(finding.Missing, at(m), NameOf(id)+" is attached to "+NameOf(a.Holder)+", and "+m.Name+" needs it",
 			"Detach it, or give the member another. To rename a member, update the group without -replace.")
+	case a.Location != "" && Location(a.Location) != Location(d.Location):
+		found.Addf(finding.Conflict, at(m), NameOf(id)+" is in "+a.Location+", and "+m.Name+" needs it in "+d.Location,
+			"A machine cannot use a NIC or a disk of another region. Correct location, or give the member another.")
+	case a.Zone != "" && a.Zone != m.Zone:
+		found.Addf(finding.Conflict, at(m), NameOf(id)+" is in zone "+a.Zone+", and "+m.Name+" would not be",
+			"A machine cannot use a disk of another zone. Set the member's zone to %q, or give it another disk.", a.Zone)
 	}
 	return found
 }

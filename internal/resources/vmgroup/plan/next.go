@@ -147,7 +147,7 @@ func (r round) take(wave []Work, why string) (plan Plan) {
 
 // neverServed reports whether a member's first create is unfinished, and it is not healthy now.
 func (r round) neverServed(w Work) bool {
-	return w.machine.IsNew() && (w.machine.failed() || !r.watch.reading.Healthy(w.Name))
+	return w.machine.IsNew() && (w.machine.createFailed() || !r.watch.reading.Healthy(w.Name))
 }
 
 // successor is the member whose machine follows that of w, or empty.

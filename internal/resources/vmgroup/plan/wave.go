@@ -10,7 +10,7 @@ import (
 
 // takesService reports whether the member is to be taken out of a service that it may be giving.
 func (w Work) takesService() bool {
-	return w.disrupts() && (!w.machine.IsNew() || !w.machine.failed())
+	return w.disrupts() && (!w.machine.IsNew() || !w.machine.createFailed())
 }
 
 // isDue is false for a member that must wait for another to leave.
@@ -39,8 +39,16 @@ func (r round) roll() (Plan, error) {
 		return Plan{ReadHealth: true}, nil
 	}
 
+	// A wait would not mend a new member whose extension has failed.
+	broken := r.where(func(w Work) bool {
+		return w.isDue() && w.machine.IsNew() && w.machine.failed() && r.watch.reading.AllDown([]string{w.Name})
+	})
+	if len(broken) > 0 {
+		return r.take(broken, ""), nil
+	}
+
 	members := r.gateMembers()
-	allAtOnce := (r.shown.NoneHealthy || r.First) && !r.watch.sawHealth
+	allAtOnce := !r.watch.sawHealth && (r.First || r.shown.NoneHealthy && r.watch.reading.AllDown(namesOf(due)))
 	wave := gate.NextWave(members, gate.Limit{MaxUnavailable: r.MaxUnavailable, AllIfNoneHealthy: allAtOnce})
 	taken := r.where(func(w Work) bool { return slices.Contains(wave.Take, w.Name) })
 	switch {
@@ -50,7 +58,8 @@ func (r round) roll() (Plan, error) {
 		return Plan{}, finding.List{{
 			Kind: finding.Conflict, Title: "Too many members are down: " + r.reasons(wave.TooMany),
 			Detail: fmt.Sprintf("max_unavailable is %d, so no further member was taken. Repair those that are down, or "+
-				"raise it. If none is healthy, plan again: that plan says so, and takes all at once.", r.MaxUnavailable),
+				"raise it. If each fails its health check, plan again: that plan says so, and takes all at once. "+
+				"A URL that cannot be reached from here does not count as failing.", r.MaxUnavailable),
 		}}
 	case len(taken) == 0:
 		return r.waitFor(wave.Down), nil
@@ -63,7 +72,7 @@ func (r round) gateMembers() (members []gate.Member) {
 		if w.exists {
 			members = append(members, gate.Member{
 				Name: w.Name, Due: w.isDue(), Healthy: r.watch.reading.Healthy(w.Name),
-				Unproven: w.proving, New: w.machine.IsNew(),
+				Unproven: w.proving && !r.watch.members[w.Name].passed, New: w.machine.IsNew(),
 			})
 		}
 	}

@@ -104,12 +104,16 @@ func (d Desired) workOf(m Member, e Existing) Work {
 
 func (d Desired) replaceReasons(m Member, vm Machine) []string {
 	reasons := slices.Concat(rebuildReasons(vm.Build(), d.build(m)), d.placeReasons(m, vm))
-	// A failed extension fails its machine too, and needs only to be run again.
-	byExtension := slices.ContainsFunc(slices.Collect(maps.Values(vm.Extensions)), Installed.failed)
-	if vm.failed() && vm.BeingBuilt() && !byExtension {
+	if vm.createFailed() {
 		reasons = append(reasons, "its create failed")
 	}
 	return reasons
+}
+
+// createFailed is false after a failed extension. That fails its machine too, which runs all the same.
+func (m Machine) createFailed() bool {
+	byExtension := slices.ContainsFunc(slices.Collect(maps.Values(m.Extensions)), Installed.failed)
+	return m.failed() && m.BeingBuilt() && !byExtension
 }
 
 // placeReasons are the reasons for a replacement that the machine shows without a digest.

@@ -1,0 +1,101 @@
+package vmgroup_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
+)
+
+func (s scene) withURLs(c config) config {
+	for name, m := range c["members"].(config) {
+		m.(config)["health_url"] = s.sim.HealthURL(name)
+	}
+	return c
+}
+
+func (s scene) changeGuests(edit func(*azure.Guest)) {
+	for _, name := range three {
+		s.sim.Azure.ChangeGuest(azure.VMID(name), edit)
+	}
+}
+
+func TestMembersThatWereNotSeenToFailAreNotTakenAtOnce(t *testing.T) {
+	t.Parallel()
+	for name, hide := range map[string]func(*azure.Guest){
+		"a wrong URL":         func(g *azure.Guest) { g.URLStatus = http.StatusNotFound },
+		"an overridden probe": func(g *azure.Guest) { g.Fault = azure.ProbeForcedUp },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, three...)
+			s.apply(s.withURLs(configAt("v1", three...)))
+			next := s.withURLs(configAt("v2", three...))
+			s.changeGuests(func(g *azure.Guest) { g.Fault = azure.ProbeTimeout })
+			sawAllFail := s.plan(module(next))
+			s.changeGuests(func(g *azure.Guest) { g.Fault = "" })
+			s.changeGuests(hide)
+			s.shows(s.Apply(t.Context(), sawAllFail), "Too many members are down")
+
+			s.equal(s.plan(module(next)).PlannedFor("it").Strings("last_change")[3:], waitLine)
+			s.fails(module(next), "Too many members are down", "raise it")
+			s.took(3)
+			s.apply(with(next, "max_unavailable", 3))
+			s.must(serves(s.sim, "v2", three...))
+		})
+	}
+}
+
+func TestAPlanWithUnknownValuesSaysThatNoneIsHealthy(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, three...)
+	s.apply(configAt(badImage, three...))
+	s.plan(module(with(configAt("v2", three...), "body", protocol.Later{Value: body("v2", small)})))
+	if said := s.Diagnostics.String(); !strings.Contains(said, "taken at once") {
+		t.Fatalf("the plan says:\n%s", said)
+	}
+}
+
+func TestMembersWhoseFirstExtensionFailedAreGatedIfTheyServe(t *testing.T) {
+	t.Parallel()
+	for name, down := range map[string][]string{"all serve": nil, "two are down": {"a", "b"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newScene(t, three...)
+			for _, name := range three {
+				s.sim.Azure.FailNext("/"+name+"/extensions/", azure.ExtensionFailed)
+			}
+			s.fails(module(configAt("v1", three...)), azure.ExtensionFailed)
+			for _, name := range down {
+				breakGuest(s.sim, name)
+			}
+			s.apply(configAt("v2", three...))
+			for _, outage := range s.sim.Azure.Outages() {
+				if outage.WasServing && outage.Serving < 2 {
+					t.Errorf("unsafe: %+v", outage)
+				}
+			}
+			s.must(serves(s.sim, "v2", three...))
+		})
+	}
+}
+
+func TestMembersThatStillOweTheirCheckCanBeReplacedAgain(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	s.givesUp(with(configAt(badImage, three...), "max_unavailable", 3), "to be healthy")
+	s.changeGuests(func(g *azure.Guest) { g.Fault = "" })
+	// If the apply waits for ever, this ends it.
+	s.sim.Intercept(readings().Skip(10*patience), 1, cloudsim.Refuse(http.StatusBadRequest, "BadRequest"))
+	before := len(s.sim.Azure.Outages())
+	s.apply(configAt("v2", three...))
+	for _, outage := range s.sim.Azure.Outages()[before:] {
+		if outage.Serving < 2 {
+			t.Errorf("unsafe: %+v", outage)
+		}
+	}
+	s.must(serves(s.sim, "v2", three...))
+}
