@@ -45,12 +45,14 @@ func audit(sim *cloudsim.Sim) acctest.Audit {
 	}
 }
 
-// saidOfRules returns what the plans do to each rule. A destroy removes those in its state.
+// saidOfRules returns what the plans do to each rule. A destroy removes those in its state, and a
+// replacement those of them that it does not declare again.
 func saidOfRules(plans []acctest.Planned) map[string]summary.Phrase {
 	said := map[string]summary.Phrase{}
 	for _, p := range plans {
 		for name := range p.Before.Obj("rules") {
-			if p.After == nil && !slices.Contains(p.Before.Strings("release"), name) {
+			dropped := p.After == nil || p.Replaces && p.After.Obj("rules")[name] == nil
+			if dropped && !slices.Contains(p.Before.Strings("release"), name) {
 				said[name] = cmp.Or(said[name], summary.Remove)
 			}
 		}

@@ -1,8 +1,6 @@
 package nsgruleset
 
 import (
-	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
@@ -20,13 +18,23 @@ type proposal struct {
 	// prior is the set's state, if it has one. A replacement proposes twice, and the later counts.
 	prior   *model
 	creates bool
-	write   plan.Plan
-	traffic analysis
+	// certain and uncertain are the parts of write that are known and that are not.
+	write, certain plan.Plan
+	uncertain      []plan.Uncertain
+	// traffic is as configured, and binding is what the other sets are held to.
+	traffic, binding analysis
+	// existing holds the NSG's rules. Unless read is set, they are as the set's state has them.
+	existing []plan.Rule
+	read     bool
 	// floating holds the Key of each rule that takes whichever number is free during the apply.
 	floating map[string]bool
-	// vague says that the write has values that are not known yet, and doubtful that it may not be made.
-	vague, doubtful bool
+	// doubtful says that the write may not be made, and leaves that the set leaves the NSG.
+	doubtful, leaves bool
 }
+
+func (p proposal) vague() bool { return len(p.uncertain) > 0 }
+
+func (p proposal) writes() bool { return p.certain.Changes() || p.vague() }
 
 // everyChoiceUpTo bounds the writes of which every choice is tried. Of more, each alone and all are.
 const everyChoiceUpTo = 6
@@ -39,27 +47,48 @@ func mayNotReplace(call *kit.Call, change kit.Change[model]) bool {
 		!slices.ContainsFunc(kit.Share[proposal](call, change.Parent), updates)
 }
 
-func reviewProposal(call *kit.Call, change kit.Change[model], existing []plan.Rule, merged plan.Plan) {
-	desired := change.Desired
-	own := proposal{
-		prior: change.Prior, creates: creates(change), traffic: desired.traffic, floating: map[string]bool{},
+// reviewUnread proposes a change by its state alone, where the NSG cannot be read or its id is unknown.
+// Such an id is taken to stay the same.
+func reviewUnread(call *kit.Call, change kit.Change[model]) {
+	if change.Parent == "" {
+		change.Parent, change.Label, change.Existing = change.Prior.nsg.Key(), change.Prior.nsg.Label(), change.Prior
 	}
-	if change.Changing {
-		own.write, own.vague = merged, !desired.set.Known()
+	var existing []plan.Rule
+	if change.Existing != nil {
+		existing, _ = change.Existing.recalled(nil)
+	}
+	merged, _ := plan.Merge(existing, newIntent(change)) // Only the NSG itself can show a problem.
+	reviewProposal(call, change, proposal{existing: existing, write: merged})
+}
+
+// reviewProposal completes a proposal that has its write and the rules that it was made for.
+func reviewProposal(call *kit.Call, change kit.Change[model], own proposal) {
+	desired := change.Desired
+	own.prior, own.creates, own.floating = change.Prior, creates(change), map[string]bool{}
+	own.traffic, own.binding = desired.traffic, bindingOf(change)
+	if !change.Changing {
+		own.write = plan.Plan{}
 	}
 	for _, rule := range own.write.Write {
 		own.floating[plan.Key(rule.Name)] = change.Planned.Get("priorities").IsUnknown() && !desired.pins(rule.Name)
 	}
 	if mayNotReplace(call, change) && len(own.write.Remove) > 0 {
-		removal := proposal{write: plan.Plan{Remove: own.write.Remove}, doubtful: true}
+		removal := plan.Plan{Remove: own.write.Remove}
 		own.write.Remove = nil
-		propose(call, change.Parent, change.Label, existing, removal)
+		propose(call, change.Parent, change.Label,
+			proposal{write: removal, certain: removal, existing: own.existing, read: own.read, doubtful: true})
 	}
-	propose(call, change.Parent, change.Label, existing, own)
+	if change.Changing {
+		own.certain, own.uncertain = desired.set.Certain(own.write)
+	}
+	propose(call, change.Parent, change.Label, own)
+	if len(own.binding.expectations) > 0 {
+		reviewAcrossNSGs(call, acrossNSGs{nsg: change.Label, existing: own.existing, traffic: own.binding})
+	}
 }
 
 // propose shares a proposal, and reports what is wrong between it and the earlier ones.
-func propose(call *kit.Call, parent, nsg string, existing []plan.Rule, own proposal) {
+func propose(call *kit.Call, parent, nsg string, own proposal) {
 	all := current(slices.Concat(kit.Share(call, parent, own), []proposal{own}))
 	if len(all) == 1 || call.Applying() {
 		return // During the apply, each write is checked in its turn.
@@ -70,9 +99,13 @@ func propose(call *kit.Call, parent, nsg string, existing []plan.Rule, own propo
 		call.Report(uncheckable(nsg, other, own)...)
 	}
 	var writers []int
+	existing := own.existing
 	for i, p := range all {
-		if p.write.Changes() && !p.vague {
+		if p.writes() {
 			writers = append(writers, i)
+		}
+		if p.read {
+			existing = p.existing
 		}
 	}
 	for holder := range all {
@@ -121,120 +154,9 @@ func choicesOf(writers []int) [][]int {
 
 func after(existing []plan.Rule, all []proposal, writers []int) []plan.Rule {
 	for _, i := range writers {
-		existing = all[i].write.Onto(existing)
+		existing = all[i].certain.Onto(existing)
 	}
 	return existing
-}
-
-// brokenByAny finds, for each of one set's expectations, the first choice of writes that breaks it.
-// Whatever does not involve the last proposal has been checked before.
-func brokenByAny(nsg string, existing []plan.Rule, all []proposal, holder int, choices [][]int) (found finding.List) {
-	own, last := all[holder].traffic, len(all)-1
-	if len(own.expectations) == 0 || own.networkUnknown {
-		return nil
-	}
-	reported := map[string]bool{}
-	for _, choice := range choices {
-		if holder != last && !slices.Contains(choice, last) || slices.Equal(choice, []int{holder}) {
-			continue
-		}
-		before, bound := existing, own
-		if slices.Contains(choice, holder) {
-			before = all[holder].write.Onto(existing)
-		}
-		if len(choice) == 1 {
-			bound.expectations = own.beyond(all[choice[0]].traffic) // That set reports the rest as its own.
-		}
-		kind, advice := finding.Invalid, "Terraform does not order the writes of rule sets, so an expectation must hold "+
-			"after each of them and after any together. Change the rules or the expectation or, if one change makes up "+
-			"for another, apply that one first.\n\n"+destroyAdvice
-		for _, i := range choice {
-			bound = bound.asDiscreetAs(all[i].traffic)
-			if all[i].doubtful {
-				kind, advice = finding.Notice, "That is so only if the plan replaces a tainted rule set that owns these rules."
-			}
-		}
-		desired := after(existing, all, choice)
-		for _, f := range bound.newlyFailing(before, desired) {
-			if !reported[f.Name] {
-				found = append(found, brokenFinding(kind, nsg, f, editedNames(before, desired), advice))
-			}
-			reported[f.Name] = kind == finding.Invalid || reported[f.Name]
-		}
-	}
-	return found
-}
-
-const destroyAdvice = "This stops a destroy of everything too, unless that is run as terraform destroy -refresh=false."
-
-func brokenFinding(kind finding.Kind, nsg string, f traffic.Failure, edited []string, advice string) finding.Finding {
-	return finding.Finding{
-		Kind: kind, Title: title(fmt.Sprintf("Expectation %q is broken by another rule set in", f.Name), nsg, edited),
-		Detail: finding.Paragraphs("It holds without the change to these rules. With it, "+reason(f)+".", advice),
-	}
-}
-
-// brokenForOthers checks a write, in its turn, against the expectations of the sets that this apply
-// has planned. Terraform does not plan an unchanged set again, so this adds to the plan's check.
-func brokenForOthers(
-	call *kit.Call, parent, nsg string, own analysis, existing []plan.Rule, write plan.Plan,
-) (found finding.List) {
-	for _, other := range kit.Share[proposal](call, parent) {
-		bound := other.traffic.asDiscreetAs(own)
-		bound.expectations = bound.beyond(own)
-		if len(bound.expectations) == 0 || bound.networkUnknown || !write.Changes() {
-			continue
-		}
-		desired := write.Onto(existing)
-		for _, f := range bound.newlyFailing(existing, desired) {
-			found = append(found, brokenFinding(finding.Conflict, nsg, f, editedNames(existing, desired), ""))
-		}
-	}
-	return found
-}
-
-// newlyFailing returns the failures of the expectations that hold for the existing rules.
-func (a analysis) newlyFailing(existing, desired []plan.Rule) []traffic.Failure {
-	failures := a.analyzer.Check(desired, a.expectations)
-	if len(failures) == 0 {
-		return nil
-	}
-	for _, old := range a.analyzer.Check(existing, a.expectations) {
-		failures = slices.DeleteFunc(failures, func(f traffic.Failure) bool { return f.Name == old.Name })
-	}
-	return failures
-}
-
-// beyond returns the expectations that another set does not have too, under any name.
-func (a analysis) beyond(other analysis) []traffic.Expectation {
-	return slices.DeleteFunc(slices.Clone(a.expectations), func(e traffic.Expectation) bool {
-		return slices.ContainsFunc(other.expectations, func(same traffic.Expectation) bool {
-			same.Name = e.Name
-			return reflect.DeepEqual(same, e) && slices.Equal(a.network, other.network)
-		})
-	})
-}
-
-// asDiscreetAs hides addresses unless both sets show them.
-func (a analysis) asDiscreetAs(other analysis) analysis {
-	if !other.printer.ShowAddresses {
-		a.printer, a.analyzer = other.printer, traffic.New(other.printer, a.network)
-	}
-	return a
-}
-
-// uncheckable refuses a write that neither the plan nor the apply could hold to an expectation.
-func uncheckable(nsg string, writer, holder proposal) (found finding.List) {
-	if !writer.vague {
-		return nil
-	}
-	for _, e := range holder.traffic.beyond(writer.traffic) {
-		found.Addf(finding.Invalid, nil, fmt.Sprintf("Expectation %q cannot bind another rule set in %s", e.Name, nsg),
-			"The other set has values that are not known until apply, where it sees only its own expectations for "+
-				"certain. Give it the same entry in expect, and the same virtual_network_prefixes, or first apply "+
-				"what it depends on, with -target.\n\n%s", destroyAdvice)
-	}
-	return found
 }
 
 // sharedPriorities refuses a free number that two sets take. Two that both choose during the apply
@@ -257,10 +179,11 @@ func sharedPriorities(nsg string, own, other proposal) (found finding.List) {
 	return found
 }
 
-// openedTogether warns of traffic that the last proposal opens only beside the earlier ones, as when
-// two sets each drop one of two rules that deny it. No set's last_change can have that.
+// openedTogether refuses traffic that the last proposal opens only beside the earlier ones, as when
+// two sets each drop one of two rules that deny it. No set's last_change can have that. Sets that
+// all leave have no last_change and are only warned, so that everything can be destroyed.
 func openedTogether(nsg string, existing []plan.Rule, all []proposal, writers []int) (found finding.List) {
-	writers = slices.DeleteFunc(slices.Clone(writers), func(i int) bool { return all[i].doubtful })
+	writers = slices.DeleteFunc(slices.Clone(writers), func(i int) bool { return all[i].doubtful || all[i].vague() })
 	if len(writers) < 2 || writers[len(writers)-1] != len(all)-1 {
 		return nil
 	}
@@ -270,11 +193,18 @@ func openedTogether(nsg string, existing []plan.Rule, all []proposal, writers []
 		analysis = analysis.asDiscreetAs(all[i].traffic)
 	}
 	before, desired := after(existing, all, earlier), after(existing, all, writers)
-	packets := analysis.analyzer.OpensBeyond(
-		traffic.Edit{Existing: before, Desired: desired}, traffic.Edit{Existing: existing, Desired: own.write.Onto(existing)})
-	if packets != "" {
-		found.Addf(finding.Notice, nil, title("Rule sets open more together in", nsg, editedNames(existing, desired)),
-			"Each set's change is weighed alone. After the other sets' changes, one of them also allows:\n  %s", packets)
+	packets := analysis.analyzer.OpensDenied(
+		traffic.Edit{Existing: before, Desired: desired}, existing, own.certain.Onto(existing))
+	if packets == "" {
+		return nil
 	}
+	kind, advice := finding.Notice, ""
+	if slices.ContainsFunc(writers, func(i int) bool { return !all[i].leaves }) {
+		kind = finding.Invalid
+		advice = finding.Paragraphs(
+			"Apply one set's change first. The next plan then shows what the other opens.", destroyAdvice)
+	}
+	found.Addf(kind, nil, title("Rule sets open more together in", nsg, editedNames(existing, desired)), "%s",
+		finding.Paragraphs("No set's change shows this alone, but together they allow:\n  "+packets, advice))
 	return found
 }

@@ -1,10 +1,13 @@
 package nsgruleset_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/azure"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
@@ -19,6 +22,11 @@ func guarded(rules trafficObject) protocol.Config {
 	return with(setOf(rules), "expect", trafficObject{"e": trafficExpectation(nil)})
 }
 
+// unknown hides an attribute's value until the apply.
+func unknown(config protocol.Config, name string) protocol.Config {
+	return with(config, name, protocol.Later{Value: config[name]})
+}
+
 func TestSetsInOnePlan(t *testing.T) {
 	t.Parallel()
 	const broken = `Error: Expectation "e" is broken by another rule set in rg/master`
@@ -30,6 +38,17 @@ func TestSetsInOnePlan(t *testing.T) {
 	late := func(source string) trafficObject {
 		return trafficObject{"late": with(trafficBody(900, "Allow", "", "22"), "source_address_prefix",
 			protocol.Later{Value: source})}
+	}
+	const cannotBind = `Error: Expectation "e" cannot bind another rule set`
+	deny23 := trafficObject{"deny1": trafficBody(200, "Deny", "Internet", "23")}
+	ssh := trafficObject{"ssh": trafficBody(910, "Allow", "*", "22")}
+	port80 := unknown(trafficBody(600, "Allow", "10.0.0.1", "80"), "source_address_prefix")
+	anywhere := func(config protocol.Config) protocol.Config { return unknown(config, "network_security_group_id") }
+	lateNetwork := func(rules trafficObject) protocol.Config {
+		return with(guarded(rules), "virtual_network_prefixes", protocol.Later{Value: []string{"10.0.0.0/16"}})
+	}
+	latePort := func(rules trafficObject) protocol.Config {
+		return with(setOf(rules), "expect", trafficObject{"e": unknown(trafficExpectation(nil), "destination_port")})
 	}
 	both := trafficObject{"open": open["open"], "deny1": deny1["deny1"]}
 	for name, test := range map[string]struct {
@@ -59,11 +78,93 @@ func TestSetsInOnePlan(t *testing.T) {
 		"two changes open what neither shows": {
 			before: sets{"a": setOf(deny1), "b": setOf(deny2), "c": setOf(open)},
 			after:  sets{"a": setOf(none), "b": setOf(none), "c": setOf(open)},
-			says:   "Warning: Rule sets open more together in rg/master: deny1, deny2",
+			says:   "Error: Rule sets open more together in rg/master: deny1, deny2",
+		},
+		"an Allow behind a Deny that is edited away": {
+			before: sets{"a": setOf(deny1), "b": setOf(none)}, after: sets{"a": setOf(deny23), "b": setOf(open)},
+			says: "Error: Rule sets open more together in rg/master: deny1, open",
+		},
+		"the same, one set first": {
+			before: sets{"a": setOf(deny23), "b": setOf(none)}, after: sets{"a": setOf(deny23), "b": setOf(open)},
+			says: "now allowed",
+		},
+		"an Allow behind a Deny whose set is deleted": {
+			before: sets{"a": setOf(deny1), "b": setOf(none)}, after: sets{"b": setOf(open)},
+			says: "Error: Rule sets open more together",
+		},
+		"two deleted sets open together": {
+			before: sets{"a": setOf(deny1), "b": setOf(deny2), "c": setOf(open)}, after: sets{"c": setOf(open)},
+			says: "Warning: Rule sets open more together",
+		},
+		"one set keeps open what another closes": {
+			before: sets{"a": setOf(open), "b": setOf(none)},
+			after:  sets{"a": setOf(none), "b": setOf(ssh)}, omits: "together",
+		},
+		"an update on an unknown NSG": {
+			before: sets{"a": guarded(web), "b": setOf(none)}, after: sets{"a": guarded(web), "b": anywhere(setOf(open))},
+			says: broken + ": open",
+		},
+		"a holder on an unknown NSG": {
+			before: sets{"a": guarded(web), "b": setOf(none)}, after: sets{"a": anywhere(guarded(web)), "b": setOf(open)},
+			says: broken + ": open",
+		},
+		"a create on an unknown NSG": {
+			before: sets{"a": guarded(web)}, after: sets{"a": guarded(web), "b": anywhere(setOf(open))},
+			says: `Warning: Expectation "e" may be broken by a new rule set in rg/master: open`,
+		},
+		"a harmless create on an unknown NSG": {
+			before: sets{"a": guarded(deny1)}, after: sets{"a": guarded(deny1), "b": anywhere(setOf(open))},
+			omits: "may be broken",
+		},
+		"a holder with an unknown network": {
+			before: sets{"a": guarded(web)}, after: sets{"a": lateNetwork(web), "b": setOf(open)}, says: broken + ": open",
+		},
+		"a harmless write beside an unknown network": {
+			before: sets{"a": guarded(web)}, after: sets{"a": lateNetwork(web), "b": setOf(deny1)}, omits: "another rule set",
+		},
+		"a new holder with an unknown network": {
+			after: sets{"a": lateNetwork(web), "b": setOf(open)}, says: cannotBind,
+		},
+		"an expectation that becomes unknown": {
+			before: sets{"a": guarded(web)}, after: sets{"a": latePort(web), "b": setOf(open)}, says: broken + ": open",
+		},
+		"a new unknown expectation": {
+			before: sets{"a": setOf(web)}, after: sets{"a": latePort(web), "b": setOf(open)}, says: cannotBind,
+		},
+		"a new unknown expectation in both sets": {
+			before: sets{"a": setOf(web)}, after: sets{"a": latePort(web), "b": latePort(deny1)}, omits: "bind",
+		},
+		"an unknown value on another port": {
+			before: sets{"a": guarded(web)}, after: sets{"a": guarded(web), "b": setOf(trafficObject{"http": port80})},
+			says: "Traffic not yet known", omits: "Afterwards",
+		},
+		"an unknown value in an update": {
+			before: sets{"a": guarded(web), "b": setOf(none)},
+			after:  sets{"a": guarded(web), "b": setOf(trafficObject{"http": port80})}, says: "Afterwards, last_change will",
+		},
+		"a known opening beside an unknown value": {
+			before: sets{"a": guarded(web)},
+			after:  sets{"a": guarded(web), "b": setOf(trafficObject{"http": port80, "open": open["open"]})},
+			says:   broken + ": open",
+		},
+		"a Deny that becomes unknown": {
+			before: sets{"a": setOf(deny1), "b": guarded(open)},
+			after: sets{"b": guarded(open), "a": setOf(trafficObject{
+				"deny1": unknown(trafficBody(200, "Deny", "Internet", "22"), "destination_port_range"),
+			})},
+			says: cannotBind,
+		},
+		"an unknown value behind a Deny that goes": {
+			before: sets{"a": setOf(deny1), "b": guarded(web)},
+			after:  sets{"a": setOf(none), "b": guarded(web), "c": setOf(late("10.0.0.1"))}, says: cannotBind,
+		},
+		"unknown rules": {
+			before: sets{"a": guarded(web)}, after: sets{"a": guarded(web), "b": unknown(setOf(deny1), "rules")},
+			says: cannotBind,
 		},
 		"an unknown value": {
 			before: sets{"a": guarded(web)}, after: sets{"a": guarded(web), "b": setOf(late("10.0.0.1"))},
-			says: `Error: Expectation "e" cannot bind another rule set`,
+			says: cannotBind,
 		},
 		"an unknown value in a set with the same expectation": {
 			before: sets{"a": guarded(web)}, after: sets{"a": guarded(web), "b": guarded(late("10.0.0.1"))}, omits: "bind",
@@ -120,6 +221,83 @@ func TestSetsInOnePlan(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// behindOthersDeny applies some sets to an NSG in which another owner denies SSH. lift ends that.
+func behindOthersDeny(t *testing.T, seed uint64, all sets) (sim *cloudsim.Sim, w *protocol.Workspace, lift func()) {
+	sim = acctest.Sim(t)
+	sim.Azure.AddNSG("master", azure.Rule("x-deny", "Inbound", "Deny", 150, "22"))
+	w = protocol.NewWorkspace(sim, resourceType, seed)
+	if err := w.Converge(t.Context(), protocol.Module{Resources: all}); err != nil {
+		t.Fatal(err)
+	}
+	return sim, w, func() { sim.Azure.PutRule(nsgID, azure.Rule("x-deny", "Inbound", "Deny", 150, "23")).Must() }
+}
+
+func TestRepairThatBreaksAnExpectationStopsADestroyWithAWayOut(t *testing.T) {
+	t.Parallel()
+	all := sets{"a": guarded(trafficObject{}), "b": configOf("open=900")}
+	for seed := range uint64(6) {
+		sim, w, lift := behindOthersDeny(t, seed, all)
+		lift()
+		sim.Azure.PutRule(nsgID, azure.Rule("open", "Inbound", "Allow", 900, "80")).Must()
+		for _, destroy := range []bool{false, true} {
+			_, err := w.Plan(t.Context(), protocol.Module{Resources: all, Destroy: destroy})
+			if err == nil || !strings.Contains(err.Error(), "terraform destroy -refresh=false") {
+				t.Fatalf("in order %d the plan ended with %v", seed, err)
+			}
+		}
+		err := w.Converge(t.Context(), protocol.Module{Resources: all, Destroy: true, SkipRefresh: true})
+		if err != nil || checkHolds(sim, "") != nil {
+			t.Fatalf("in order %d the destroy ended with %v: %v", seed, err, checkHolds(sim, ""))
+		}
+	}
+}
+
+func TestExpectationBindsWhenItsSetCannotRead(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(6) {
+		sim, w, lift := behindOthersDeny(t, seed, sets{"a": guarded(trafficObject{})})
+		lift()
+		module := protocol.Module{Resources: sets{"a": guarded(trafficObject{}), "b": configOf("open=900")}}
+		for read := range 4 {
+			refuse := cloudsim.Refuse(http.StatusForbidden, "AuthorizationFailed")
+			remove := sim.Intercept(cloudsim.Ours(cloudsim.Read).To("master").Skip(read), 1, refuse)
+			_, err := w.Plan(t.Context(), module)
+			remove()
+			if err == nil {
+				t.Fatalf("in order %d the plan passed when read %d failed:\n%s", seed, read, w.Diagnostics)
+			}
+		}
+	}
+}
+
+func TestExpectationBindsARemovalOfTheSameApply(t *testing.T) {
+	t.Parallel()
+	open, stopped := trafficObject{"open": trafficBody(900, "Allow", "*", "22")}, 0
+	for seed := range uint64(8) {
+		sim, w, lift := behindOthersDeny(t, seed, sets{
+			"a": setOf(trafficObject{"deny": trafficBody(200, "Deny", "*", "22")}), "b": guarded(open),
+		})
+		plan, err := w.Plan(t.Context(), protocol.Module{Resources: sets{"b": with(guarded(open), "show_addresses", true)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		lift()
+		// Either the removal sees the expectation, or it comes first and the holder finds it broken.
+		if err = w.Apply(t.Context(), plan); err == nil {
+			t.Fatalf("in order %d the apply passed", seed)
+		}
+		if strings.Contains(err.Error(), "is broken by another rule set") {
+			stopped++
+			if err := checkHolds(sim, "deny=200 open=900"); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	if stopped == 0 {
+		t.Fatal("no order stopped the removal")
 	}
 }
 

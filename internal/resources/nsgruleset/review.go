@@ -18,19 +18,23 @@ import (
 func (ruleSet) Review(ctx context.Context, call *kit.Call, change kit.Change[model]) error {
 	reviewDeletions(call, change)
 	if change.Parent == "" && change.Prior != nil {
-		call.Report(change.Desired.traffic.unknown("", change.Desired.set.Rules)...)
+		call.Report(change.Desired.traffic.unknown("", change.Desired.set.Rules, false)...)
+		reviewUnread(call, change)
 		return nil
 	}
 	if change.Parent == "" {
 		reviewNewNSG(call, change)
+		reviewAcrossNSGs(call, acrossNSGs{traffic: change.Desired.traffic, intent: new(newIntent(change))})
 		return nil
 	}
 	passOnRecord(call, change)
 	nsg, err := cloud.Read(ctx, call.Azure, change.Desired.nsg)
 	if errors.Is(err, finding.ErrGone) {
-		reviewProposal(call, change, nil, reviewNewNSG(call, change))
+		reviewProposal(call, change, proposal{write: reviewNewNSG(call, change), read: true})
+		return err
 	}
 	if err != nil {
+		reviewUnread(call, change)
 		return err
 	}
 
@@ -38,14 +42,14 @@ func (ruleSet) Review(ctx context.Context, call *kit.Call, change kit.Change[mod
 	merged, found := plan.Merge(nsg.Rules, newIntent(change))
 	if len(found) > 0 {
 		change.Changing = false // Its apply would stop, but its expectations still bind the others.
-		reviewProposal(call, change, nsg.Rules, plan.Plan{})
+		reviewProposal(call, change, proposal{existing: nsg.Rules, read: true})
 		return found
 	}
 	declareNumbers(call, change, nsg.Rules, merged.Ours)
 	call.Report(adoptions(change, merged)...)
 	call.Report(overLimits(change.Label, merged.Rules())...)
 	reviewTraffic(call, change, nsg.Rules, merged)
-	reviewProposal(call, change, nsg.Rules, merged)
+	reviewProposal(call, change, proposal{write: merged, existing: nsg.Rules, read: true})
 	return nil
 }
 
@@ -53,7 +57,8 @@ func (ruleSet) Review(ctx context.Context, call *kit.Call, change kit.Change[mod
 func reviewTraffic(call *kit.Call, change kit.Change[model], existing []plan.Rule, merged plan.Plan) {
 	analysis := change.Desired.traffic
 	if !change.Desired.set.Known() || analysis.networkUnknown {
-		call.Report(analysis.unknown(change.Label, change.Desired.set.Rules)...)
+		updates := change.Existing != nil && !creates(change)
+		call.Report(analysis.unknown(change.Label, change.Desired.set.Rules, updates)...)
 		return
 	}
 	call.Report(analysis.checks(change.Label, merged)...)
@@ -86,13 +91,13 @@ func creates(change kit.Change[model]) bool {
 func reviewNewNSG(call *kit.Call, change kit.Change[model]) plan.Plan {
 	desired := change.Desired
 	call.Report(overLimits(cmp.Or(change.Label, unnamed), desired.set.Rules)...)
-	if !desired.set.Known() {
-		call.Report(desired.traffic.unknown(change.Label, desired.set.Rules)...)
-		return plan.Plan{}
-	}
 	change.Existing = nil
 	merged, _ := plan.Merge(nil, newIntent(change)) // Parse has made sure that the set fits an empty NSG.
-	call.Report(desired.traffic.newNSG(change.Label, merged.Ours)...)
+	if desired.set.Known() {
+		call.Report(desired.traffic.newNSG(change.Label, merged.Ours)...)
+	} else {
+		call.Report(desired.traffic.unknown(change.Label, desired.set.Rules, false)...)
+	}
 	return merged
 }
 
@@ -176,6 +181,7 @@ func (ruleSet) ReviewRemoval(ctx context.Context, call *kit.Call, removal kit.Re
 	own, left := removal.Existing.traffic, plan.Removal(nsg.Rules, keysOf(removal.Entries))
 	call.Report(own.diff(removal.Label, nsg.Rules, left.Others, "")...)
 	own.expectations = nil
-	propose(call, removal.Parent, removal.Label, nsg.Rules, proposal{write: left, traffic: own})
+	propose(call, removal.Parent, removal.Label,
+		proposal{write: left, certain: left, traffic: own, existing: nsg.Rules, read: true, leaves: true})
 	return nil
 }

@@ -48,6 +48,15 @@ type world struct {
 	named, edits int
 	// asked holds the first instance's rules after each edit. No write may leave anything in between.
 	asked [][]wish
+	// overlaps holds the edits that were applied under create_before_destroy.
+	overlaps []overlap
+}
+
+// overlap lets the NSG hold an edit's rules beside those that it drops, from one state in its history
+// until the old instance goes.
+type overlap struct {
+	from           int
+	asked, dropped []wish
 }
 
 type wish struct {
@@ -69,10 +78,7 @@ func (w *world) Edit() protocol.Config {
 	for _, wish := range w.rules {
 		rule := protocolRule(w.perhapsLater([]any{wish.port, fmt.Sprintf("%d, %[1]d-%[1]d", wish.port)}[w.rng.IntN(2)]))
 		rule["direction"] = w.perhapsLater([]string{wish.direction, strings.ToLower(wish.direction)}[w.rng.IntN(2)])
-		number += 20
-		for slices.Contains(slices.Collect(maps.Values(w.second)), number) {
-			number += 20
-		}
+		number = nextNumber(number, slices.Collect(maps.Values(w.second)))
 		if numbered {
 			rule["priority"] = number
 		} else {
@@ -86,6 +92,44 @@ func (w *world) Edit() protocol.Config {
 		"priority_range": protocol.Config{"min": 500, "max": 2999},
 	}
 	return w.last
+}
+
+// CreateFirst moves the edit's priorities clear of the dropped rules, which the new instance finds in place.
+func (w *world) CreateFirst(config protocol.Config) {
+	dropped := slices.DeleteFunc(slices.Clone(w.asked[len(w.asked)-2]), func(old wish) bool {
+		return slices.ContainsFunc(w.rules, func(kept wish) bool { return kept.name == old.name })
+	})
+	w.overlaps = append(w.overlaps, overlap{len(w.sim.Azure.History(nsgID + "$")), slices.Clone(w.rules), dropped})
+	taken := slices.Collect(maps.Values(w.second))
+	for _, old := range dropped {
+		taken = append(taken, azure.FindRule(w.sim.Azure.Get(nsgID), old.name).Int("properties.priority"))
+	}
+	number := firstNumber
+	for _, wish := range w.rules {
+		number = nextNumber(number, taken)
+		if rule := config["rules"].(protocol.Config)[wish.name].(protocol.Config); rule["priority"] != nil {
+			rule["priority"] = number
+		}
+	}
+	w.last = config.Known()
+	delete(w.last, "adopt")
+}
+
+func nextNumber(number int, taken []int) int {
+	number += 20
+	for slices.Contains(taken, number) {
+		number += 20
+	}
+	return number
+}
+
+// overlapping reports whether a state in the history has all of such an edit's rules and all that it drops.
+// Names are never used again, so once the dropped rules have gone no later state can pass.
+func (w *world) overlapping(state int, held []wish) bool {
+	return slices.ContainsFunc(w.overlaps, func(o overlap) bool {
+		rest := slices.DeleteFunc(slices.Clone(held), func(wish wish) bool { return slices.Contains(o.dropped, wish) })
+		return state >= o.from && len(held)-len(rest) == len(o.dropped) && w.ofFirst(rest) == w.ofFirst(o.asked)
+	})
 }
 
 func (w *world) Split() (first, second protocol.Config, moved []string) {
@@ -186,9 +230,10 @@ func (w *world) check(first []wish, second int) error {
 	if nsg.Str("properties.provisioningState") == "Failed" {
 		return errors.New("the NSG was left Failed")
 	}
-	for _, commit := range w.sim.Azure.History(nsgID + "$") {
+	for i, commit := range w.sim.Azure.History(nsgID + "$") {
 		got := w.ofFirst(wishesOf(commit.Doc))
-		if !slices.ContainsFunc(w.asked, func(asked []wish) bool { return w.ofFirst(asked) == got }) {
+		asked := slices.ContainsFunc(w.asked, func(asked []wish) bool { return w.ofFirst(asked) == got })
+		if !asked && !w.overlapping(i, wishesOf(commit.Doc)) {
 			return fmt.Errorf("the NSG once held %q, which no edit asked for", got)
 		}
 	}

@@ -39,7 +39,7 @@ func (a analysis) checks(nsg string, merged plan.Plan) finding.List {
 // owners, who may add theirs first.
 func (a analysis) newNSG(nsg string, ours []plan.Rule) finding.List {
 	if a.networkUnknown {
-		return a.unknown(nsg, ours)
+		return a.unknown(nsg, ours, false)
 	}
 	nsg = cmp.Or(nsg, a.standIn(ours))
 	return slices.Concat(
@@ -49,11 +49,14 @@ func (a analysis) newNSG(nsg string, ours []plan.Rule) finding.List {
 
 // unknown is for a change whose rules or priorities are not all known. It says so, because
 // a plan without a warning reads as one that changes no traffic. nsg may be empty.
-func (a analysis) unknown(nsg string, ours []plan.Rule) finding.List {
-	detail := "Some values are not known until apply, so this plan cannot say what opens or closes. " +
-		"Afterwards, last_change will."
+// Only the last_change of an update lists traffic.
+func (a analysis) unknown(nsg string, ours []plan.Rule, updates bool) finding.List {
+	detail := "Some values are not known until apply, so this plan cannot say what opens or closes."
+	if updates {
+		detail += " Afterwards, last_change will."
+	}
 	if len(a.expectations)+len(a.pending) > 0 {
-		detail += " It checks the expectations before it writes."
+		detail += " The apply checks the expectations before it writes."
 	}
 	return finding.List{{
 		Kind: finding.Notice, Title: title("Traffic not yet known in", cmp.Or(nsg, unnamed), namesOf(ours)), Detail: detail,

@@ -44,9 +44,10 @@ type Set struct {
 	Keys            Keys
 	Printer         Printer
 
-	// vague holds the Key of each rule that has a value that is not known yet. For those in unnamed,
-	// that is the name, for which the key in rules stands in.
-	vague, unnamed map[string]bool
+	// vague holds the attributes that are not known yet, by the Key of each rule that has any. For those
+	// in unnamed, one is the name, for which the key in rules stands in.
+	vague   map[string][]string
+	unnamed map[string]bool
 	// scopeUnknown: it is not known which rules the set owns or deletes.
 	// layoutUnknown: something else that allocation depends on is not known.
 	scopeUnknown, layoutUnknown bool
@@ -67,7 +68,7 @@ func (c Config) Parse() (Set, finding.List) {
 		DeleteUnmanaged: c.parseUnmanaged(&found) || c.unknown("unmanaged_rules"),
 		Keys:            Keys{},
 		Printer:         c.Printer,
-		vague:           map[string]bool{},
+		vague:           map[string][]string{},
 		unnamed:         map[string]bool{},
 		layoutUnknown:   c.unknown("order") || c.unknown("priority_range"),
 	}
@@ -100,7 +101,7 @@ func (c Config) Parse() (Set, finding.List) {
 			rule.Priority = 0
 		}
 		if len(draft.Unknown) > 0 {
-			set.vague[Key(rule.Name)] = true
+			set.vague[Key(rule.Name)] = draft.Unknown
 			set.layoutUnknown = set.layoutUnknown || draft.unknown("name", "direction", "priority")
 		}
 		byKey[Key(rule.Name)] = rule

@@ -190,7 +190,7 @@ func (m *merger) checkOwnership(rule Rule) {
 	shown, wasShown := m.seenOthers[key]
 	pin := m.desired[key].Priority
 	switch {
-	case m.Set.vague[key]:
+	case len(m.Set.vague[key]) > 0:
 	case owned && !exists:
 		refuse(&m.found, rule.Name, "", staleTitle,
 			"Rule %q has been deleted, and the plan does not show it coming back.", rule.Name)

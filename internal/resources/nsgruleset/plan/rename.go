@@ -34,7 +34,7 @@ func (s Snapshot) formerRules(set Set, keeps func(name string) bool) (former map
 			if present[key] {
 				continue
 			}
-			if set.vague[key] {
+			if len(set.vague[key]) > 0 {
 				return nil, false
 			}
 			if i := slices.IndexFunc(leaving, func(old Rule) bool { return same(old, desired[key]) }); i >= 0 {
