@@ -13,6 +13,7 @@ import (
 	"github.com/inorder/terraform-provider-inorder/internal/testing/acctest"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/core"
+	"github.com/inorder/terraform-provider-inorder/internal/testing/cloudsim/google"
 	"github.com/inorder/terraform-provider-inorder/internal/testing/protocol"
 )
 
@@ -178,6 +179,12 @@ func TestARewriteIsNotLostInSilence(t *testing.T) {
 }
 
 func TestAFailedMoveStillRemovesNamedRoutes(t *testing.T) {
+	for _, killed := range []bool{false, true} {
+		t.Run(fmt.Sprint("killed=", killed), func(t *testing.T) { failAMoveAndFinishIt(t, killed) })
+	}
+}
+
+func failAMoveAndFinishIt(t *testing.T, killed bool) {
 	o := newOwner(t, "")
 	config := withRoutes("app.example.com", object{"a": route("/1", "green", betaHeader)})
 	o.apply(config)
@@ -186,8 +193,27 @@ func TestAFailedMoveStillRemovesNamedRoutes(t *testing.T) {
 	if o.Converge(t.Context(), config) == nil {
 		t.Fatal("the move succeeded")
 	}
+	if killed && o.ApplyKilled(t.Context(), o.plan(config), cloudsim.Ours(cloudsim.Read).To(mapID), false) == nil {
+		t.Fatal("the apply was not killed")
+	}
 	o.must(o.Converge(t.Context(), config))
 	o.must(restored(o.sim))
+}
+
+func TestGooglesErrorsShowNoValue(t *testing.T) {
+	o := newOwner(t, "")
+	config := withRoutes("app.example.com", object{"a": route("/1", "green", betaHeader)})
+	for _, request := range []cloudsim.Match{validation, cloudsim.Ours(cloudsim.Write)} {
+		allow := o.sim.Intercept(request, cloudsim.Always, func(cloudsim.Request, func() core.Reply) core.Reply {
+			return google.Refusal(http.StatusBadRequest, "invalid",
+				`Invalid match 'secret' in {"exactMatch": "secret"}: secret`)
+		})
+		if o.Converge(t.Context(), config) == nil || strings.Contains(o.Diagnostics.String(), "secret") {
+			t.Errorf("the apply succeeded, or shows the value: %s", o.Diagnostics)
+		}
+		o.said("Invalid match '...'")
+		allow()
+	}
 }
 
 func TestValidatesAMapOfBucketsWithItsScheme(t *testing.T) {
@@ -232,4 +258,24 @@ func TestQuery(t *testing.T) {
 	tf.Apply().Shows("2 imported, 0 added, 0 changed")
 	tf.PlanEmpty()
 	tf.WantWrites(0)
+}
+
+func TestWithoutASnapshotLastChangeSaysWhatIsDeclared(t *testing.T) {
+	o := newOwner(t, "app.example.com/1=blue app.example.com/2=blue")
+	config := configOf("app.example.com/1=green app.example.com/3=teal")
+	if o.ApplyKilled(t.Context(), o.plan(config), cloudsim.Ours(cloudsim.Write), false) == nil {
+		t.Fatal("the apply was not killed")
+	}
+	saved, err := o.Workspace.Plan(t.Context(),
+		protocol.Module{Resources: map[string]object{"it": config}, SkipRefresh: true})
+	o.must(err)
+	o.said("app.example.com/2: blue -> wild")
+	want := []string{
+		"add: app.example.com/3, to teal", "change: app.example.com/1 goes to green", "remove: app.example.com/2",
+	}
+	if got := saved.Planned().Strings("last_change"); !slices.Equal(got, want) {
+		t.Errorf("last_change is %q, want %q", got, want)
+	}
+	o.must(o.Apply(t.Context(), saved))
+	o.serves("app.example.com/1=green app.example.com/2=wild app.example.com/3=teal")
 }

@@ -2,6 +2,8 @@ package urlmaproutes
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/inorder/terraform-provider-inorder/internal/finding"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/kit"
@@ -27,12 +29,43 @@ func rememberNames(call *kit.Call, change kit.Change[model]) {
 			names[m.id.String()] = map[string][]plan.Route{}
 		}
 		for key, n := range m.named {
-			for _, path := range n.paths {
-				names[m.id.String()][key] = append(names[m.id.String()][key], n.at(path))
-			}
+			names[m.id.String()][key] = append(names[m.id.String()][key], n.routes()...)
 		}
 	}
 	namesNote.Set(call.Private, names)
+}
+
+// recoverNames fills in what namesNote has lost, for each named route that a failed move has left and
+// that the other map holds just as state does. Remove warns of the rest.
+func recoverNames(ctx context.Context, call *kit.Call, state model) {
+	pending := state.values.Get("pending_removals")
+	names, _ := namesNote.Get(call.Private)
+	for _, parent := range pending.Keys() {
+		lost := slices.DeleteFunc(pending.Get(parent).Texts(), func(key string) bool {
+			return names[parent][key] != nil || state.named[key].paths == nil
+		})
+		if len(lost) == 0 {
+			continue
+		}
+		id, _ := plan.ParseID(parent) // It is a key that ParseID has given.
+		other, err := cloud.Read(ctx, call.Google, id)
+		if err != nil {
+			continue // The removal reads it again, and reports the fault.
+		}
+		found, recovered := other.Routing.Find(state.routes), map[string][]plan.Route{}
+		for _, key := range lost {
+			n := state.named[key]
+			if !slices.ContainsFunc(n.routes(), func(route plan.Route) bool { return found[route] != n.target }) {
+				recovered[key] = n.routes()
+			}
+		}
+		if names == nil {
+			names = map[string]map[string][]plan.Route{}
+		}
+		maps.Copy(recovered, names[parent])
+		names[parent] = recovered
+		namesNote.Set(call.Private, names)
+	}
 }
 
 func (routes) ReviewRemoval(ctx context.Context, call *kit.Call, removal kit.Removal[model]) error {
@@ -57,6 +90,10 @@ func (routes) Remove(ctx context.Context, call *kit.Call, removal kit.Removal[mo
 func editOfRemoval(call *kit.Call, removal kit.Removal[model]) plan.Edit {
 	id, _ := plan.ParseID(removal.Parent) // It is a key that ParseID has given.
 	edit := plan.Edit{Map: id, Owned: plan.Routes{}}
+	if removal.Existing != nil {
+		outdated := removal.Existing.values.Get("outdated_hosts").Texts()
+		edit.Refresh = slices.DeleteFunc(outdated, func(host string) bool { return !plan.IsProbe(host) })
+	}
 	names, _ := namesNote.Get(call.Private)
 	for _, entry := range removal.Entries {
 		switch route, isRoute := plan.RouteOf(entry.ID); {

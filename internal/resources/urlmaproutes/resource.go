@@ -41,6 +41,7 @@ func (routes) Read(ctx context.Context, call *kit.Call, state model) (kit.Value,
 		return kit.Value{}, err
 	}
 	snapshotNote.Set(call.Private, snapshot{state.id.String(), existing.Routing})
+	recoverNames(ctx, call, state)
 	found := existing.Routing.Find(state.routes)
 	if call.Recreated(existing.Serial) {
 		// What a new map routes otherwise is another owner's, apart from its default: see editOf.

@@ -26,6 +26,13 @@ func (n namedRoute) at(path string) plan.Route {
 	return plan.Route{Host: n.host, Path: path, When: n.when}
 }
 
+func (n namedRoute) routes() (routes []plan.Route) {
+	for _, path := range n.paths {
+		routes = append(routes, n.at(path))
+	}
+	return routes
+}
+
 func (d *decoder) invalid(at finding.Path, format string, args ...any) {
 	d.found.Addf(finding.Invalid, at, "Invalid route", format, args...)
 }

@@ -47,33 +47,72 @@ func when(sim *cloudsim.Sim, request, served string, act func()) (remove func())
 
 var canary = object{"steps": []int{10, 50}, "pause": "1ms"}
 
+// convergeWaitingFor interrupts an apply that keeps asking after a service, and wants it to fail.
+func (o owner) convergeWaitingFor(service string, config object) {
+	o.t.Helper()
+	ctx, interrupt := context.WithCancel(o.t.Context())
+	defer interrupt()
+	defer o.sim.Intercept(cloudsim.Ours().To(services+service).Skip(15), 1, cloudsim.Before(interrupt))()
+	if o.Converge(ctx, config) == nil {
+		o.t.Fatal("the apply succeeded")
+	}
+	o.said("o request was moved to " + service)
+}
+
 func TestNoRequestMovesToAnUnhealthyBackend(t *testing.T) {
 	o, config := onBlue(t)
-	config["timeouts"] = object{"update": "6s"}
-	if o.Converge(t.Context(), config) == nil {
-		t.Fatal("the apply succeeded")
-	}
-	o.said("green")
+	o.convergeWaitingFor("green", config)
 	wantJourney(t, o.sim, "app.example.com/1", "blue")
-	config["wait_for_healthy"], config["timeouts"] = false, nil
+	config["wait_for_healthy"] = false
 	o.apply(config)
 	o.serves("app.example.com/1=green")
 }
 
-func TestAnInterruptedWaitLeavesNoProbe(t *testing.T) {
-	o, config := onBlue(t, google.Unhealthy)
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	when(o.sim, "app.example.com/1", "blue", func() {
-		if strings.Contains(o.sim.Google.Get(mapID).JSON(), ".invalid") {
-			interrupt()
-		}
-	})
-	if o.Converge(ctx, config) == nil {
-		t.Fatal("the apply succeeded")
-	}
-	o.converge("app.example.com/1=blue")
+func TestAnInterruptedCreateLeavesNoProbe(t *testing.T) {
+	o, _ := onBlue(t, google.Unhealthy)
+	o.sim.Google.SetEndpoints(services+"wild", google.Healthy)
+	o.another().convergeWaitingFor("green", configOf("app.example.com/2=green"))
 	wantJourney(t, o.sim, "app.example.com/1", "blue")
+}
+
+func TestAProbeThatIsLeftGoesWithTheNextApplyOrDestroy(t *testing.T) {
+	o, config := onBlue(t, google.Unhealthy)
+	for _, next := range []object{configOf("app.example.com/1=blue"), nil} {
+		allow := o.sim.Intercept(cloudsim.Ours(cloudsim.Write).Skip(1), cloudsim.Always,
+			cloudsim.Refuse(http.StatusForbidden, "forbidden"))
+		o.convergeWaitingFor("green", config)
+		allow()
+		probed := func() bool { return strings.Contains(o.sim.Google.Get(mapID).JSON(), ".invalid") }
+		before := probed()
+		o.must(o.Converge(t.Context(), next))
+		if !before || probed() {
+			t.Fatalf("a probe was there before: %t, and after: %t", before, probed())
+		}
+	}
+}
+
+func TestARegionalMapWaitsForHealth(t *testing.T) {
+	o := newOwner(t, "")
+	const region = "projects/demo/regions/" + google.Region
+	const id = region + "/urlMaps/ingress"
+	const blue, green = region + "/backendServices/blue", region + "/backendServices/green"
+	o.sim.Google.AddBackends(blue, green)
+	o.sim.Google.AddURLMap(id, core.Doc{"defaultService": blue})
+	o.sim.Google.SetEndpoints(blue, google.Healthy)
+	o.sim.Google.SetEndpoints(green, google.Unhealthy)
+	o.sim.Intercept(cloudsim.Ours().To(green+"/getHealth").Skip(3), 1, cloudsim.Before(func() {
+		if err := serves(o.sim.Google.Get(id), "new.test/a=blue"); err != nil {
+			t.Error(err)
+		}
+		o.sim.Google.SetEndpoints(green, google.Healthy)
+	}))
+	o.must(o.Converge(t.Context(), object{"url_map_id": id, "hosts": object{"new.test": object{
+		"paths": object{"/a": green},
+	}}}))
+	o.must(serves(o.sim.Google.Get(id), "new.test/a=green"))
+	if looks := o.sim.Requests(cloudsim.Ours().To(green + "/getHealth")); len(looks) < 4 {
+		t.Errorf("the apply did not wait: %v", looks)
+	}
 }
 
 func TestAForbiddenHealthCheckWarns(t *testing.T) {
@@ -94,6 +133,81 @@ func TestAShiftGoesOnAfterAnInterruption(t *testing.T) {
 	}
 	o.apply(config)
 	wantJourney(t, o.sim, "app.example.com/1", "blue", "blue:90+green:10", "blue:50+green:50", "green")
+}
+
+func TestAShiftOfANamedRouteKeepsItsSettings(t *testing.T) {
+	o, _ := onBlue(t, google.Healthy)
+	to := func(backend string) object {
+		plain, beta := route("/1", backend), route("/1", backend, betaHeader)
+		plain["rewrite"] = object{"path_prefix": "/rewritten"}
+		config := withRoutes("app.example.com", object{"plain": plain, "beta": beta})
+		config["shift"] = canary
+		return config
+	}
+	o.apply(to("blue"))
+	first := len(states(o.sim, mapID))
+	mend := when(o.sim, "app.example.com/1", "blue:50+green:50", func() {
+		o.sim.Google.SetEndpoints(services+"green", google.Unhealthy)
+	})
+	if o.Converge(t.Context(), to("green")) == nil || !o.plan(to("blue")).Empty() {
+		t.Fatal("the failed shift was not put back")
+	}
+	mend()
+	o.sim.Google.SetEndpoints(services+"green", google.Healthy)
+	o.apply(to("green"))
+	wantJourney(t, o.sim, "app.example.com/1", "blue", "blue:90+green:10", "blue:50+green:50",
+		"blue", "blue:90+green:10", "blue:50+green:50", "green")
+	for _, commit := range states(o.sim, mapID)[first:] {
+		if doc := commit.Doc.JSON(); !strings.Contains(doc, "/rewritten") || !strings.Contains(doc, "Route: beta") {
+			t.Errorf("a step lost the rewrite or the name: %s", doc)
+		}
+	}
+}
+
+func TestAShiftGivesAFailedBackendNoMoreRequests(t *testing.T) {
+	o, config := onBlue(t, google.Healthy)
+	split := route("/1", "")
+	split["backends"] = []object{
+		{"service": services + "blue", "weight": 80}, {"service": services + "green", "weight": 20},
+	}
+	o.apply(withRoutes("app.example.com", object{"a": split}))
+	o.sim.Google.SetEndpoints(services+"green", google.Unhealthy)
+	config["shift"] = canary
+	if o.Converge(t.Context(), config) == nil {
+		t.Fatal("the apply succeeded")
+	}
+	wantJourney(t, o.sim, "app.example.com/1", "blue", "blue:80+green:20", "blue")
+}
+
+func TestAShiftPutsNothingBackOnABackendThatIsDown(t *testing.T) {
+	o, _ := onBlue(t, google.Healthy)
+	o.converge("app.example.com/1=blue app.example.com/2=teal")
+	o.sim.Google.SetEndpoints(services+"teal", google.Healthy)
+	o.sim.Google.SetEndpoints(services+"orange", google.Healthy)
+	when(o.sim, "app.example.com/1", "green", func() {
+		o.sim.Google.SetEndpoints(services+"green", google.Unhealthy)
+		o.sim.Google.SetEndpoints(services+"teal", google.Unhealthy)
+	})
+	config := configOf("app.example.com/1=green app.example.com/2=orange")
+	config["shift"] = canary
+	if o.Converge(t.Context(), config) == nil {
+		t.Fatal("the apply succeeded")
+	}
+	o.said("except those from teal")
+	o.serves("app.example.com/1=blue app.example.com/2=orange")
+}
+
+func TestTheRestOfAShiftedEditWaitsForHealthAgain(t *testing.T) {
+	o, _ := onBlue(t, google.Healthy)
+	o.sim.Google.SetEndpoints(services+"wild", google.Healthy)
+	o.sim.Google.SetEndpoints(services+"shop", google.Healthy)
+	when(o.sim, "app.example.com/1", "blue:50+green:50", func() {
+		o.sim.Google.SetEndpoints(services+"shop", google.Unhealthy)
+	})
+	config := configOf("app.example.com/1=green app.example.com/2=shop")
+	config["shift"] = canary
+	o.convergeWaitingFor("shop", config)
+	o.serves("app.example.com/2=wild")
 }
 
 func TestAShiftIsRefusedAtPlan(t *testing.T) {

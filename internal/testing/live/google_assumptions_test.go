@@ -178,6 +178,39 @@ func assumeURLMap(t *testing.T, s *suite) {
 		equal(t, "failures", g.misrouted(t, urlMap, routeTest("0a-1.invalid", "/", green)), nil)
 	})
 
+	t.Run("unused_health", func(t *testing.T) {
+		group := g.newEndpointGroup(t, g.newSubnet(t, g.newNetwork(t)), "group")
+		name := g.name("unused")
+		check := g.insert(t, "global/healthChecks", name, doc{
+			"name": name, "type": "TCP", "tcpHealthCheck": doc{"port": 80},
+		})
+		service := g.insert(t, "global/backendServices", name, doc{
+			"name": name, "loadBalancingScheme": "EXTERNAL_MANAGED", "healthChecks": []string{check},
+			"backends": []doc{{"group": group, "balancingMode": "RATE", "maxRatePerEndpoint": 1}},
+		})
+		reply, err := g.exchange(g.ctx,
+			request{method: http.MethodPost, target: service + "/getHealth", body: doc{"group": group}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "the statuses", len(reply.List("healthStatus")), 0)
+	})
+
+	t.Run("validate_scheme", func(t *testing.T) {
+		urlMap := g.newURLMap(t, blue, nil)
+		body := g.get(t, urlMap)
+		delete(body, "defaultService")
+		body["defaultUrlRedirect"] = doc{"httpsRedirect": true}
+		body["headerAction"] = doc{"responseHeadersToRemove": []string{"x-test"}}
+		reply, err := g.exchange(g.ctx, request{method: http.MethodPost, target: urlMap + "/validate", body: doc{
+			"resource": body, "loadBalancingSchemes": []string{"EXTERNAL_MANAGED"},
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "the load errors", len(reply.Obj("result").Strings("loadErrors")), 0)
+	})
+
 	t.Run("host_case", func(t *testing.T) {
 		urlMap := g.newURLMap(t, blue, map[string]string{"app.example.com": green})
 		equal(t, "failures", g.misrouted(t, urlMap, routeTest("App.Example.com", "/", green)), nil)

@@ -2,6 +2,7 @@ package cloud
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
@@ -35,6 +36,9 @@ func Apply(
 ) (Result, error) {
 	a := &applier{client: c, id: id, editFor: editFor, Result: Result{Sent: plan.Routes{}}}
 	err := a.run(ctx)
+	if err != nil && len(a.probed) > 0 {
+		err = errors.Join(err, a.dropProbes(ctx))
+	}
 	return a.Result, err
 }
 
@@ -46,6 +50,8 @@ type applier struct {
 	editFor func(serial string) plan.Edit
 	// edit is that of the last plan.
 	edit plan.Edit
+	// probed lists the services for which a probe was sent.
+	probed []plan.Backend
 	// fingerprint is that of the last read.
 	fingerprint string
 	// unanswered is the last body that got no operation in reply. Google may be working on it,
@@ -93,7 +99,7 @@ func (a *applier) commit(ctx context.Context, hold func(plan.Plan) (bool, error)
 		if held {
 			return nil
 		}
-		mayLand, err := a.put(ctx, existing.with(planned.Map))
+		mayLand, err := a.put(ctx, existing, planned.Map)
 		for route, target := range a.edit.Desired {
 			if mayLand && !slices.Contains(planned.Adopted, route) {
 				a.Sent[route] = target
@@ -110,7 +116,7 @@ func (a *applier) update(ctx context.Context, change func(plan.Map) (plan.Map, e
 		if err != nil || reflect.DeepEqual(desired, existing.Routing) {
 			return err
 		}
-		_, err = a.put(ctx, existing.with(desired))
+		_, err = a.put(ctx, existing, desired)
 		return err
 	})
 }
@@ -137,7 +143,8 @@ func (a *applier) observe(existing *URLMap) {
 }
 
 // put writes a map and waits for the operation. mayLand is false if Google has refused either.
-func (a *applier) put(ctx context.Context, body rawjson.Object) (mayLand bool, err error) {
+func (a *applier) put(ctx context.Context, existing *URLMap, routing plan.Map) (mayLand bool, err error) {
+	body := existing.with(routing)
 	if !reflect.DeepEqual(body, a.unanswered) {
 		a.unanswered, a.requestID = body, uuid.NewString()
 	}
@@ -145,9 +152,9 @@ func (a *applier) put(ctx context.Context, body rawjson.Object) (mayLand bool, e
 	op, err := google.Send(a.client,
 		google.ComputeJSON[*compute.Operation](ctx, http.MethodPut, a.id.String(), query, body))
 	if err != nil {
-		return await.MayHaveLanded(err), err
+		return await.MayHaveLanded(err), withoutValues(err, routing)
 	}
 	a.unanswered = nil
 	err = a.client.WaitCompute(ctx, a.id, op)
-	return op.Error == nil || await.IsFault(err), err
+	return op.Error == nil || await.IsFault(err), withoutValues(err, routing)
 }

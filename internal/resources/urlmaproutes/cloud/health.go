@@ -24,7 +24,7 @@ func (a *applier) health(ctx context.Context, backend plan.Backend) (health, err
 	switch title := "Could not check the health of " + backend.Short(a.id); {
 	case google.IsNotFound(err):
 		return empty, nil
-	case !google.HasReason(err, "forbidden"):
+	case !google.IsForbidden(err):
 		return found, err
 	case !slices.ContainsFunc(a.Notices, func(f finding.Finding) bool { return f.Title == title }):
 		a.Notices.Addf(finding.Notice, nil, title,
@@ -71,13 +71,11 @@ func (a *applier) awaitHealth(ctx context.Context, backends []plan.Backend) erro
 		return nil
 	}
 	tflog.Info(ctx, "Waiting for healthy endpoints", map[string]any{"backends": backends})
-	waiting, cancel := leavingTime(ctx)
-	defer cancel()
-	err := await.Poll(waiting, "a healthy endpoint", func() (bool, error) {
+	err := await.Poll(ctx, "a healthy endpoint", func() (bool, error) {
 		var faults []error
 		var silent []plan.Backend
 		for _, backend := range backends {
-			found, err := a.health(waiting, backend)
+			found, err := a.health(ctx, backend)
 			if err != nil {
 				return false, err
 			}
@@ -99,12 +97,8 @@ func (a *applier) awaitHealth(ctx context.Context, backends []plan.Backend) erro
 	if err == nil {
 		return nil
 	}
-	err = fmt.Errorf("no request was moved to %s: %w. Apply again once it is healthy, or set wait_for_healthy = false",
+	return fmt.Errorf("no request was moved to %s: %w. Apply again once it is healthy, or set wait_for_healthy = false",
 		finding.Names(shortNames(a, backends)), err)
-	if ctx.Err() != nil {
-		return err // The next refresh finds any probe.
-	}
-	return errors.Join(err, a.dropProbes(ctx, backends))
 }
 
 func shortNames(a *applier, backends []plan.Backend) (names []string) {
@@ -112,15 +106,6 @@ func shortNames(a *applier, backends []plan.Backend) (names []string) {
 		names = append(names, backend.Short(a.id))
 	}
 	return names
-}
-
-// leavingTime ends a wait early enough for one more write before the timeout.
-func leavingTime(ctx context.Context) (context.Context, context.CancelFunc) {
-	deadline, bounded := ctx.Deadline()
-	if !bounded {
-		return context.WithCancel(ctx)
-	}
-	return context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/2, time.Minute)))
 }
 
 // probe makes the map use each of the services.
@@ -134,15 +119,20 @@ func (a *applier) probe(ctx context.Context, backends []plan.Backend) error {
 		for i, backend := range backends {
 			if !used[backend] {
 				m = m.WithProbe(backend, fmt.Sprint(token, "-", i))
+				a.probed = append(a.probed, backend)
 			}
 		}
 		return m, nil
 	})
 }
 
-func (a *applier) dropProbes(ctx context.Context, backends []plan.Backend) error {
+// dropProbes runs after a timeout or an interrupt too: a create that fails has no state that could
+// show a probe, and the probe would keep its service from being deleted.
+func (a *applier) dropProbes(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
 	return a.update(ctx, func(m plan.Map) (plan.Map, error) {
-		m, _ = m.WithoutProbes(func(_ string, backend plan.Backend) bool { return slices.Contains(backends, backend) })
+		m, _ = m.WithoutProbes(func(_ string, backend plan.Backend) bool { return slices.Contains(a.probed, backend) })
 		return m, nil
 	})
 }

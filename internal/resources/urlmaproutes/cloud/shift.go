@@ -3,11 +3,13 @@ package cloud
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/inorder/terraform-provider-inorder/internal/await"
+	"github.com/inorder/terraform-provider-inorder/internal/finding"
 	"github.com/inorder/terraform-provider-inorder/internal/resources/urlmaproutes/plan"
 )
 
@@ -17,6 +19,9 @@ const watchInterval = 10 * time.Second
 // shift gives the canaries each weight in turn, and then writes the whole edit. The weights in the map
 // are the only record of its progress.
 func (a *applier) shift(ctx context.Context, canaries []plan.Canary) error {
+	if err := a.checkUnderWay(ctx, canaries); err != nil {
+		return err
+	}
 	for _, percent := range a.edit.Shift.Remaining(canaries) {
 		if err := a.weigh(ctx, canaries, percent); err != nil {
 			return err
@@ -25,10 +30,37 @@ func (a *applier) shift(ctx context.Context, canaries []plan.Canary) error {
 			return err
 		}
 	}
-	if err := a.commit(ctx, func(plan.Plan) (bool, error) { return false, nil }); err != nil || len(canaries) == 0 {
+	if err := a.finish(ctx); err != nil || len(canaries) == 0 {
 		return err
 	}
 	return a.watch(ctx, canaries, 100)
+}
+
+// checkUnderWay keeps a new backend that has some requests already, and has failed, from getting more.
+func (a *applier) checkUnderWay(ctx context.Context, canaries []plan.Canary) error {
+	underWay := slices.DeleteFunc(slices.Clone(canaries), func(c plan.Canary) bool { return c.Percent == 0 })
+	failed, found, err := a.firstUnready(ctx, underWay, a.edit.WaitForHealth)
+	if err != nil || failed == "" {
+		return err
+	}
+	return a.putBack(ctx, canaries, fmt.Sprintf("%s failed with a part of the requests: %s", failed, found))
+}
+
+// finish writes the whole edit. It looks at health again, since the last look may be long ago.
+func (a *applier) finish(ctx context.Context) error {
+	for {
+		var unready []plan.Backend
+		err := a.commit(ctx, func(planned plan.Plan) (held bool, err error) {
+			unready, _, err = a.prepare(ctx, planned)
+			return len(unready) > 0, err
+		})
+		if err != nil || len(unready) == 0 {
+			return err
+		}
+		if err := a.awaitHealth(ctx, unready); err != nil {
+			return err
+		}
+	}
 }
 
 func (a *applier) weigh(ctx context.Context, canaries []plan.Canary, percent int) error {
@@ -79,12 +111,29 @@ func (a *applier) firstUnready(ctx context.Context, canaries []plan.Canary, over
 	return "", healthy, nil
 }
 
+// putBack returns the requests to the old backends, but not from a healthy one to one that is down.
 func (a *applier) putBack(ctx context.Context, canaries []plan.Canary, why string) error {
+	var down []plan.Backend
+	canaries = slices.DeleteFunc(slices.Clone(canaries), func(c plan.Canary) bool {
+		// A look that fails gives unchecked, so the requests go back.
+		if from, _ := a.health(ctx, c.From); from.ready() {
+			return false
+		}
+		to, _ := a.health(ctx, c.To)
+		if to == healthy && !slices.Contains(down, c.From) {
+			down = append(down, c.From)
+		}
+		return to == healthy
+	})
 	if err := a.weigh(ctx, canaries, 0); err != nil {
 		return fmt.Errorf("%s, and its requests could not be put back: %w", why, err)
 	}
 	for _, c := range canaries {
 		delete(a.Sent, c.Route)
+	}
+	if len(down) > 0 {
+		return fmt.Errorf("%s. The shifted requests are back on their old backends, except those from %s, "+
+			"where no endpoint is healthy: they keep their present weights", why, finding.Names(shortNames(a, down)))
 	}
 	return fmt.Errorf("%s. All shifted requests are back on their old backends", why)
 }

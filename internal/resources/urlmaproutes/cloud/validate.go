@@ -32,7 +32,7 @@ func Validate(
 	case err != nil:
 		return "", err
 	case !result.LoadSucceeded:
-		reasons := finding.Lines(withoutValues(result.LoadErrors, edit))
+		reasons := planned.Map.WithoutValues(finding.Lines(result.LoadErrors))
 		if unedited, err := validate(ctx, c, edit.Map, existing, existing.Routing); err == nil && !unedited.LoadSucceeded {
 			return finding.Paragraphs("The validation cannot load the map, even without this edit.", reasons), nil
 		}
@@ -69,22 +69,23 @@ func validate(
 	if err == nil && reply.Result == nil {
 		err = fmt.Errorf("%s gave no result", what)
 	}
-	return reply.Result, err
+	return reply.Result, withoutValues(err, routing)
 }
 
-// withoutValues blanks the conditions' values where Google quotes them.
-func withoutValues(messages []string, edit plan.Edit) []string {
-	var pairs []string
-	for route := range edit.Desired {
-		for _, c := range route.When.Conditions() {
-			pairs = append(pairs, "'"+c.Equals+"'", "'...'", `"`+c.Equals+`"`, `"..."`)
-		}
+// blankedError is an error of Google's that may quote the map which it was sent.
+type blankedError struct {
+	cause error
+	sent  plan.Map
+}
+
+func (e blankedError) Error() string { return e.sent.WithoutValues(e.cause.Error()) }
+func (e blankedError) Unwrap() error { return e.cause }
+
+func withoutValues(err error, sent plan.Map) error {
+	if err == nil {
+		return nil
 	}
-	blanked, replacer := make([]string, len(messages)), strings.NewReplacer(pairs...)
-	for i, message := range messages {
-		blanked[i] = replacer.Replace(message)
-	}
-	return blanked
+	return blankedError{err, sent}
 }
 
 func describeTests(failures []*compute.TestFailure) string {

@@ -1,11 +1,19 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Google may not check the health of a backend service that no load balancer uses. A probe makes the
 // map use one: it is a host with a random name under .invalid, whose default is that service.
 
 const probeDescription = "Added by inorder until the health of its backend is known."
+
+const probeDomain = ".invalid"
+
+// IsProbe tells a probe's host from the other outdated hosts.
+func IsProbe(host string) bool { return strings.HasSuffix(host, probeDomain) }
 
 // Probes gives the backend of each probe, by host.
 func (m Map) Probes() map[string]Backend {
@@ -23,7 +31,7 @@ func (m Map) Probes() map[string]Backend {
 
 // WithProbe adds a probe. token is a random DNS label, so that no client can guess the host.
 func (m Map) WithProbe(backend Backend, token string) Map {
-	host := token + ".invalid"
+	host := token + probeDomain
 	matcher := Matcher{Name: m.freeName(host), Description: probeDescription, Default: Action{Backend: backend}}
 	m.Matchers = append(slices.Clone(m.Matchers), matcher)
 	m.HostRules = append(slices.Clone(m.HostRules),
