@@ -34,7 +34,7 @@ func withRoutes(host string, routes object) object {
 	return object{"url_map_id": mapID, "hosts": object{host: object{"routes": routes}}}
 }
 
-func (o owner) apply(config object) []string {
+func (o owner) apply(config object) {
 	o.t.Helper()
 	saved, check := o.plan(config), audit(o.sim)
 	var plans []acctest.Planned
@@ -47,7 +47,6 @@ func (o owner) apply(config object) []string {
 	if strings.Contains(fmt.Sprint(lines, o.Diagnostics), "secret") || !o.plan(config).Empty() {
 		o.t.Fatalf("a value is shown, or the next plan is not empty: %q", lines)
 	}
-	return lines
 }
 
 // randomRoutes returns routes, and a function that says where the best of them sends a request.

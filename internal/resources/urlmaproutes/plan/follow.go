@@ -21,7 +21,7 @@ func (s site) following(e hostEdit, was, will site) (next site, stuck []string) 
 	next.table, next.copied = e.appliedTo(s.own()), map[string]bool{}
 	whole := next.table.routesAll()
 	refresh := e.refresh || s.own().routesAll() && !whole
-	shed := e.changes(defaultKey, s) || e.changes("/*", s)
+	shed := !e.isStep && (e.changes(defaultKey, s) || e.changes("/*", s))
 
 	keys := maps.Clone(will.table)
 	maps.Copy(keys, s.table)

@@ -31,6 +31,8 @@ type Edit struct {
 
 	WaitForHealth bool
 	Shift         Shift
+	// isStep marks a step of a shift, which may be taken back, and so drops no copy.
+	isStep bool
 }
 
 func (e Edit) owns(route Route) bool {
@@ -155,6 +157,7 @@ func (p *Plan) sortDropped(before, after view, edit Edit) {
 type hostEdit struct {
 	owned, desired map[string]Target
 	refresh        bool
+	isStep         bool
 }
 
 // edited returns the view after an edit. Wider hosts go first, so that each follower copies
@@ -174,7 +177,7 @@ func (v view) edited(edit Edit) (after view, stuck []Route) {
 		s := after.sites[host]
 		e := hostEdit{
 			owned: owned[host], desired: desired[host],
-			refresh: s.table == nil || slices.Contains(edit.Refresh, host),
+			refresh: s.table == nil || slices.Contains(edit.Refresh, host), isStep: edit.isStep,
 		}
 		var unplaced []string
 		switch {

@@ -58,7 +58,7 @@ func (s Shift) Remaining(list []Canary) []int {
 // problem, or is left alone on the way back.
 func Weigh(existing Map, edit Edit, list []Canary, percent int) Plan {
 	v := viewOf(existing)
-	step := Edit{Map: edit.Map, At: edit.At, Owned: Routes{}, Desired: Routes{}}
+	step := Edit{Map: edit.Map, At: edit.At, Owned: Routes{}, Desired: Routes{}, isStep: true}
 	var changed Plan
 	for _, c := range list {
 		action, held := v.action(c.Route)
