@@ -81,7 +81,8 @@ func (c *Client) Evict(ctx context.Context, pod health.Pod) (bool, error) {
 		DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(pod.UID)},
 	})
 	switch {
-	case err == nil, apierrors.IsNotFound(err):
+	case err == nil, apierrors.IsNotFound(err), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		// A namespace that is being deleted takes no eviction, and deletes its pods itself.
 		return true, nil
 	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) && await.IsTransient(err):
 		return false, nil

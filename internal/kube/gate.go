@@ -45,6 +45,8 @@ func (c *Client) Await(
 	var since time.Time
 	last := errors.New("the cluster did not answer in time")
 	err := await.Poll(limited, "cluster "+c.name+" to be healthy", func() (bool, error) {
+		// A look may be throttled for long, and vouches only for the moment when it began.
+		began := time.Now()
 		problems, err := look(limited)
 		if err == nil && len(problems) > 0 {
 			err = await.Busy(errors.New(finding.Names(problems)), 0)
@@ -55,7 +57,7 @@ func (c *Client) Await(
 		case err == nil && since.IsZero():
 			since = time.Now()
 		}
-		return err == nil && time.Since(since) >= check.HealthyFor, err
+		return err == nil && max(began.Sub(since), 0) >= check.HealthyFor, err
 	})
 	if err == nil || ctx.Err() != nil || limited.Err() == nil {
 		return err

@@ -258,3 +258,32 @@ func TestImportMovesNothing(t *testing.T) {
 		t.Errorf("planned %v after the writes %v", plan.Planned(), s.sim.Writes())
 	}
 }
+
+func TestAPoolInAnotherClusterMovesNothingAndWarns(t *testing.T) {
+	s := newScene(t, webServers)
+	other := s.sim.Google.AddGKECluster(google.GKECluster{
+		Name: "other", Version: google.GKEVersion(33), Pools: map[string]string{"old": google.GKEVersion(33)},
+	})
+	kubebed.New(t, s.sim, other)
+	config := protocol.Config{"node_pool_id": google.GKEPoolID(other, "old")}
+	s.must(s.Converge(t.Context(), config))
+	if !strings.Contains(s.Diagnostics.String(), "Pool demo/us-central1-a/main/old is not drained") {
+		t.Errorf("there is no warning in %q", s.Diagnostics)
+	}
+	s.converge(config)
+	if writes := s.sim.Requests(ourWrite); writes != nil {
+		t.Errorf("wrote %v", writes)
+	}
+}
+
+func TestANamespaceThatIsBeingDeletedIsWaitedFor(t *testing.T) {
+	s := newScene(t, webServers)
+	s.sim.Intercept(ourEviction, 1, func(cloudsim.Request, func() core.Reply) core.Reply {
+		return core.Reply{Status: http.StatusForbidden, Body: core.Doc{
+			"kind": "Status", "reason": "Forbidden",
+			"details": core.Doc{"causes": []core.Doc{{"reason": "NamespaceTerminating"}}},
+		}}
+	})
+	s.converge(on("new"))
+	s.must(moved(s.sim))
+}

@@ -69,6 +69,10 @@ func (migration) Plan(_ *kit.Call, change kit.Change[model]) kit.Value {
 // scheduler may have put pods there, even if we have not.
 func (migration) Apply(ctx context.Context, call *kit.Call, change kit.Change[model]) (kit.Value, error) {
 	move, needed := moveOf(change)
+	if changesCluster(change) {
+		// The plan could not say so while the id was unknown.
+		call.Report(notDrained(change))
+	}
 	cluster, err := cloud.ReadCluster(ctx, call.Google, change.Desired.pool.cluster)
 	if err == nil && !cluster.Has(change.Desired.pool.name) {
 		err = finding.ErrGone

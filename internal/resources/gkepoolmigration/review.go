@@ -43,6 +43,9 @@ func (migration) Review(ctx context.Context, call *kit.Call, change kit.Change[m
 				"deleted with it: first apply this resource alone, and then change the pool. A new pool is not at risk.",
 		})
 	}
+	if changesCluster(change) {
+		call.Report(notDrained(change))
+	}
 	move, needed := moveOf(change)
 	pool := change.Desired.pool
 	if change.Parent == "" && needed {
@@ -91,5 +94,15 @@ func goneAlready(pool string) finding.Finding {
 		Kind: finding.Notice, At: finding.At(poolAttribute), Title: "Pool " + pool + " was deleted before it was drained",
 		Detail: "Its pods were stopped without regard for their disruption budgets. If Terraform deleted it, " +
 			"create_before_destroy is missing: add \"lifecycle { create_before_destroy = true }\" to the pool.",
+	}
+}
+
+func notDrained(change kit.Change[model]) finding.Finding {
+	old := change.Existing.pool
+	return finding.Finding{
+		Kind: finding.Notice, At: finding.At(poolAttribute),
+		Title: "Pool " + old.cluster.Label() + "/" + old.name + " is not drained",
+		Detail: "Its successor is in another cluster, to which no pod can move. If the pool is deleted, its pods are " +
+			"stopped without regard for their disruption budgets.",
 	}
 }

@@ -48,7 +48,10 @@ func (m Move) Open(node health.Node) bool {
 // autoscaler if it has one.
 func (m Move) OpenTarget(c health.Cluster, autoscaled bool) []health.NodeEdit {
 	return edits(c.NodesOf(m.Target), func(e *health.NodeEdit) {
-		e.Labels[OriginLabel], e.Labels[targetLabel] = m.Origin, m.Target
+		// Two moves into one pool would otherwise overwrite each other's mark without end.
+		if e.Node.Labels[targetLabel] != m.Target {
+			e.Labels[OriginLabel], e.Labels[targetLabel] = m.Origin, m.Target
+		}
 		e.Cordoned = !m.Open(e.Node)
 		e.Annotations[cordonMark], e.Annotations[workloadsMark] = "", ""
 		if autoscaled && e.Node.Annotations[hold] == "" {

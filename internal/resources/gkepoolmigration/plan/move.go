@@ -3,7 +3,9 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/inorder/terraform-provider-inorder/internal/kube/health"
 )
@@ -49,7 +51,7 @@ func (m Move) Problems(c health.Cluster) []string {
 		}
 	}
 	var judged health.Cluster
-	for _, w := range c.Workloads {
+	for _, w := range slices.Concat(c.Workloads, otherWorkloads(c, moved)) {
 		excused := broken[w.ID()] > 0 && w.Available+broken[w.ID()] >= w.Desired
 		if !excused && (m.Check != nil || moved[w.ID()]) {
 			judged.Workloads = append(judged.Workloads, w)
@@ -59,6 +61,32 @@ func (m Move) Problems(c health.Cluster) []string {
 		judged.Nodes = slices.DeleteFunc(slices.Clone(c.Nodes), func(n health.Node) bool { return leaving[n.Name] })
 	}
 	return cmp.Or(m.Check, &health.Check{}).Problems(judged)
+}
+
+// otherWorkloads judges by their pods the moved workloads whose status is not read, such as a bare
+// ReplicaSet or an operator's. Jobs are left out, since their pods may queue by design.
+func otherWorkloads(c health.Cluster, moved map[string]bool) (workloads []health.Workload) {
+	others := maps.Clone(moved)
+	for _, w := range c.Workloads {
+		delete(others, w.ID())
+	}
+	byID := map[string]health.Workload{}
+	for _, pod := range c.Pods {
+		w := byID[pod.Workload]
+		w.Kind, w.Name, _ = strings.Cut(pod.Workload, " ")
+		if !others[pod.Workload] || pod.Terminating || w.Kind == "Job" {
+			continue
+		}
+		w.Desired++
+		if pod.Ready {
+			w.Available++
+		}
+		byID[pod.Workload] = w
+	}
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		workloads = append(workloads, byID[id])
+	}
+	return workloads
 }
 
 // NextNodes returns the nodes to drain now, or none when all are empty. Those with a pod that is
