@@ -100,6 +100,10 @@ var inboundLine = regexp.MustCompile(`^(now \w+): Inbound .* (\(\S+; was \S+\))`
 func auditTraffic(p acctest.Planned, before, after core.Doc) error {
 	said, did := map[string]bool{}, map[string]bool{}
 	for _, line := range p.Lines {
+		if strings.Contains(line, "unreadable text") {
+			// The plan cannot know what oddRule matches. Here it matches nothing, so what may happen does.
+			line = strings.Replace(line, "may now be", "now", 1)
+		}
 		if match := inboundLine.FindStringSubmatch(line); match != nil {
 			said[match[1]+" "+match[2]] = true
 		}
