@@ -121,6 +121,9 @@ func (d *decoder) addHost(key string, object kit.Value, at finding.Path) {
 	for _, name := range named.Keys() {
 		d.addNamed(host, name, named.Get(name), at.Attribute("routes").Key(name))
 	}
+	for _, name := range named.Keys() {
+		d.checkShadowed(d.named[plan.Route{Host: host}.Key(name)])
+	}
 }
 
 func (d *decoder) addPath(host, key string, backend kit.Value, at finding.Path) {

@@ -271,6 +271,7 @@ func TestWithoutASnapshotLastChangeSaysWhatIsDeclared(t *testing.T) {
 	o.said("app.example.com/2: blue -> wild")
 	want := []string{
 		"add: app.example.com/3, to teal", "change: app.example.com/1 goes to green", "remove: app.example.com/2",
+		movesNotListed,
 	}
 	if got := saved.Planned().Strings("last_change"); !slices.Equal(got, want) {
 		t.Errorf("last_change is %q, want %q", got, want)

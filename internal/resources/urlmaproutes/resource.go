@@ -191,7 +191,7 @@ func editOf(change kit.Change[model]) plan.Edit {
 	desired := change.Desired
 	edit := plan.Edit{
 		Map: desired.id, Desired: desired.routes, At: desired.at, Adopt: map[plan.Route]bool{},
-		WaitForHealth: desired.waitForHealth, Shift: desired.shift,
+		WaitForHealth: desired.waitForHealth, Shift: desired.shift, UnknownHosts: desired.unknownHosts,
 	}
 	for route, target := range desired.routes {
 		edit.Adopt[route] = change.Adopts(keyEntry(change.Parent, route.Key(target.Name)))

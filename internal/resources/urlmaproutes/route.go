@@ -81,6 +81,18 @@ func (d *decoder) isNew(route plan.Route, key string, at finding.Path) bool {
 	return !repeated
 }
 
+// checkShadowed refuses a route whose requests all go to one that wins by its name.
+func (d *decoder) checkShadowed(n namedRoute) {
+	for _, route := range n.routes() {
+		if other, shadowed := d.routes.ShadowOf(route); shadowed {
+			d.found.Addf(finding.Invalid, d.at[route], "Shadowed route",
+				"%s would get no request on %s: %s matches them all, and wins because its name comes first. "+
+					"Rename one so that the narrower route comes first, or remove one.",
+				n.key(), route.Path, other.Key(d.routes[other].Name))
+		}
+	}
+}
+
 func (d *decoder) readWhen(n namedRoute, at finding.Path) plan.When {
 	var conditions []plan.Condition
 	for _, item := range n.values.Get("when").Items() {

@@ -83,7 +83,7 @@ func (a *applier) awaitHealth(ctx context.Context, backends []plan.Backend) erro
 				silent = append(silent, backend)
 			}
 			if !found.ready() {
-				faults = append(faults, fmt.Errorf("%s: %s", backend, found))
+				faults = append(faults, fmt.Errorf("backend service %s is not ready: %s", backend.Short(a.id), found))
 			}
 		}
 		if len(faults) == 0 {
@@ -97,8 +97,12 @@ func (a *applier) awaitHealth(ctx context.Context, backends []plan.Backend) erro
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("no request was moved to %s: %w. Apply again once it is healthy, or set wait_for_healthy = false",
-		finding.Names(shortNames(a, backends)), err)
+	wayOut := "set wait_for_healthy = false"
+	if len(a.edit.Shift.Steps) > 0 {
+		wayOut += " and remove shift, which checks health at each step"
+	}
+	return fmt.Errorf("no request was moved to %s: %w. Apply again once it is healthy, or %s",
+		finding.Names(shortNames(a, backends)), err, wayOut)
 }
 
 func shortNames(a *applier, backends []plan.Backend) (names []string) {

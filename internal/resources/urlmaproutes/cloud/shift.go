@@ -43,7 +43,8 @@ func (a *applier) checkUnderWay(ctx context.Context, canaries []plan.Canary) err
 	if err != nil || failed == "" {
 		return err
 	}
-	return a.putBack(ctx, canaries, fmt.Sprintf("%s failed with a part of the requests: %s", failed, found))
+	return a.putBack(ctx, canaries,
+		fmt.Sprintf("backend service %s failed with a part of the requests: %s", failed.Short(a.id), found))
 }
 
 // finish writes the whole edit. It looks at health again, since the last look may be long ago.
@@ -81,7 +82,8 @@ func (a *applier) watch(ctx context.Context, canaries []plan.Canary, percent int
 		case err != nil && (over || !await.IsTransient(err)):
 			return fmt.Errorf("the shift stays at %d%%, and the next apply goes on from there: %w", percent, err)
 		case failed != "":
-			return a.putBack(ctx, canaries, fmt.Sprintf("%s failed at %d%% of the requests: %s", failed, percent, found))
+			return a.putBack(ctx, canaries,
+				fmt.Sprintf("backend service %s failed at %d%% of the requests: %s", failed.Short(a.id), percent, found))
 		case over:
 			return nil
 		}

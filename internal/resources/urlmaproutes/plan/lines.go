@@ -33,6 +33,10 @@ func (p Plan) Lines(e Edit) (lines summary.Lines) {
 	if p.Write && len(lines) == 0 {
 		lines.Addf(summary.Change, "how the map's rules are named or laid out; no request moves")
 	}
+	if len(p.Unshifted) > 0 {
+		lines.Addf(summary.Note, "requests of %s move at once, since shift applies only to a change from one backend "+
+			"service to another, declared without weights", finding.Names(each(p.Unshifted, Route.String)))
+	}
 	for _, route := range p.Left {
 		lines.Addf(summary.Note, "%s keeps its backend, since there must be one", route)
 	}
@@ -57,7 +61,11 @@ func (e Edit) Lines() (lines summary.Lines) {
 		lines.Addf(summary.Change, "%s is brought up to date", host)
 	}
 	if len(lines) > 0 && len(e.Shift.Steps) > 0 {
-		lines.Addf(summary.Wait, "a route that has another backend service now is shifted in steps")
+		lines.Addf(summary.Wait, "a route that has another backend service now is shifted in steps, "+
+			"unless it declares weights")
+	}
+	if len(lines) > 0 {
+		lines.Addf(summary.Note, "requests that these routes match may move, and those moves are not listed")
 	}
 	return lines
 }

@@ -17,6 +17,8 @@ type Edit struct {
 	// record. Those that Desired lacks are dropped.
 	Owned   Routes
 	Desired Routes
+	// UnknownHosts holds the hosts that may get more routes than Desired shows yet.
+	UnknownHosts map[string]bool
 	// Adopt holds the desired routes that may be taken from another owner.
 	Adopt map[Route]bool
 	// At gives the attribute of each desired route, and of each host as its default's.
@@ -52,6 +54,8 @@ type Plan struct {
 	Resettled []string
 	// Canaries lists the routes that the edit's Shift applies to.
 	Canaries []Canary
+	// Unshifted lists the routes whose requests move at once although the edit has a Shift.
+	Unshifted []Route
 	// Probes lists the backends whose probes are removed.
 	Probes []Backend
 	// Added and Removed list the owner's routes that come into the map and that leave it.
@@ -105,7 +109,7 @@ func New(existing Map, edit Edit) Plan {
 
 	plan := Plan{
 		Changes: changes(before, after), Resettled: resettled(before, after), Canaries: canaries(before, edit),
-		Probes: probes,
+		Unshifted: unshifted(before, edit), Probes: probes,
 	}
 	plan.Map, plan.Split, plan.Write = layOut(existing, before, after)
 	plan.Write = plan.Write || len(probes) > 0

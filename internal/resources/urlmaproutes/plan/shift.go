@@ -45,6 +45,24 @@ func canaries(before view, edit Edit) (list []Canary) {
 	return list
 }
 
+// unshifted lists the routes that change where their requests go in a way that a shift has no steps for.
+func unshifted(before view, edit Edit) (list []Route) {
+	if len(edit.Shift.Steps) == 0 {
+		return nil
+	}
+	for _, route := range edit.Desired.Sorted() {
+		existing, held := before.action(route)
+		was, will := existing.target(), edit.Desired[route]
+		moves := slices.ContainsFunc(slices.Concat(was.Shares(), will.Shares()), func(s Share) bool {
+			return was.percent(s.Backend) != will.percent(s.Backend)
+		})
+		if _, shifted := canaryOf(route, existing, will); held && moves && !shifted {
+			list = append(list, route)
+		}
+	}
+	return list
+}
+
 // Remaining returns the steps that some canary has not passed. The one that it is at comes again,
 // since nothing says that its pause was over.
 func (s Shift) Remaining(list []Canary) []int {
