@@ -31,9 +31,10 @@ func TestSoak(t *testing.T) {
 }
 
 var (
-	_ soak.SplitWorld     = (*world)(nil)
-	_ soak.RecreatedWorld = (*world)(nil)
-	_ soak.AuditedWorld   = (*world)(nil)
+	_ soak.SplitWorld       = (*world)(nil)
+	_ soak.CreateFirstWorld = (*world)(nil)
+	_ soak.RecreatedWorld   = (*world)(nil)
+	_ soak.AuditedWorld     = (*world)(nil)
 )
 
 type world struct {

@@ -133,6 +133,9 @@ func (r *run) edit(ctx context.Context) error {
 		module = r.replacing(known(module), r.first)
 		if module.CreateBeforeDestroy != nil {
 			module.Resources[r.first]["adopt"] = own
+			if world, cares := r.world.(CreateFirstWorld); cares {
+				world.CreateFirst(module.Resources[r.first])
+			}
 		}
 	}
 	earlier := r.split.History()

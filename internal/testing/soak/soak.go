@@ -85,6 +85,14 @@ type RecreatedWorld interface {
 	Recreate()
 }
 
+// CreateFirstWorld is a SplitWorld in which create_before_destroy changes what is valid and safe.
+type CreateFirstWorld interface {
+	SplitWorld
+	// CreateFirst says that the last Edit is applied as a replacement under create_before_destroy, so
+	// what it drops stays until the old instance goes. It mends config if that makes it invalid.
+	CreateFirst(config protocol.Config)
+}
+
 // AuditedWorld is a World that can tell what an apply has done.
 type AuditedWorld interface {
 	World
