@@ -22,9 +22,12 @@ import (
 
 // Each cluster is well but for the look at its 30th second, on a fake clock.
 func TestABreakStartsHealthyForAgain(t *testing.T) {
-	for name, trouble := range map[string]func() ([]string, error){
-		"a problem":     func() ([]string, error) { return []string{"down"}, nil },
-		"a failed look": func() ([]string, error) { return nil, await.Busy(errors.New("no answer"), 0) },
+	for name, trouble := range map[string]struct {
+		problems []string
+		err      error
+	}{
+		"a problem":     {problems: []string{"down"}},
+		"a failed look": {err: await.Busy(errors.New("no answer"), 0)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -33,7 +36,7 @@ func TestABreakStartsHealthyForAgain(t *testing.T) {
 				err := new(kube.Client).Await(t.Context(), check, func(context.Context) ([]string, error) {
 					if broke.IsZero() && time.Since(start) >= 30*time.Second {
 						broke = time.Now()
-						return trouble()
+						return trouble.problems, trouble.err
 					}
 					return nil, nil
 				})

@@ -78,7 +78,8 @@ ultra = { machine_type = "n1-ultramem-160", zones = ["us-central1-a", "us-centra
 	choose("orange", web+`
 mega  = { machine_type = "n1-ultramem-80" }
 ultra = { machine_type = "n1-ultramem-160" }`)
-	tf.Apply().Shows("app.example.com/us/*: green-us -> (known after apply)", "Leftovers will be deleted from network demo/green",
+	tf.Apply().Shows("app.example.com/us/*: green-us -> (known after apply)",
+		"Leftovers will be deleted from network demo/green",
 		"- firewall rule "+enforced)
 	changes := cloud.History("")[before:]
 	if writes := tf.Sim.Requests(cloudsim.Ours(cloudsim.Write).To("/urlMaps/")); len(writes) != 4 {
