@@ -287,3 +287,20 @@ func TestANamespaceThatIsBeingDeletedIsWaitedFor(t *testing.T) {
 	s.converge(on("new"))
 	s.must(moved(s.sim))
 }
+
+func TestReplacementThatWouldSkipTheDrainIsRefused(t *testing.T) {
+	s := newScene(t, webServers)
+	for _, pool := range []any{id("new"), protocol.Later{Value: id("new")}} {
+		_, err := s.PlanReplace(t.Context(), protocol.Config{"node_pool_id": pool})
+		if err == nil || !strings.Contains(err.Error(), "would not drain pool old") {
+			t.Fatalf("the plan ended with %v", err)
+		}
+	}
+	s.wantOldPoolUntouched()
+	s.converge(on("new"))
+	s.must(moved(s.sim))
+
+	plan, err := s.PlanReplace(t.Context(), on("new"))
+	s.must(err)
+	s.must(s.Apply(t.Context(), plan))
+}

@@ -68,6 +68,7 @@ func (migration) Plan(_ *kit.Call, change kit.Change[model]) kit.Value {
 // Apply keeps the old pool's id when it fails, and adds the target to the unfinished pools: the
 // scheduler may have put pods there, even if we have not.
 func (migration) Apply(ctx context.Context, call *kit.Call, change kit.Change[model]) (kit.Value, error) {
+	drainNote.Clear(call.Private)
 	move, needed := moveOf(change)
 	if changesCluster(change) {
 		// The plan could not say so while the id was unknown.

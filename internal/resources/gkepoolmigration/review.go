@@ -35,7 +35,15 @@ func (migration) Describe(_ *kit.Call, change kit.Change[model]) (lines summary.
 	return lines
 }
 
+// drainNote holds the pools that a planned update would drain. If the update turns out to be a
+// replacement, Terraform passes the note to the plan of the create, which sees no state.
+const drainNote kit.Note[[]string] = "planned_drain"
+
 func (migration) Review(ctx context.Context, call *kit.Call, change kit.Change[model]) error {
+	if pools, _ := drainNote.Get(call.Private); change.Prior == nil && len(pools) > 0 {
+		call.Report(replacedUndrained(pools))
+		return nil
+	}
 	if change.Existing == nil && change.Parent == "" {
 		call.Report(finding.Finding{
 			Kind: finding.Notice, At: finding.At(poolAttribute), Title: "This apply does not protect the node pool",
@@ -47,6 +55,7 @@ func (migration) Review(ctx context.Context, call *kit.Call, change kit.Change[m
 		call.Report(notDrained(change))
 	}
 	move, needed := moveOf(change)
+	drainNote.Set(call.Private, move.Leaving)
 	pool := change.Desired.pool
 	if change.Parent == "" && needed {
 		pool = change.Existing.pool
@@ -87,6 +96,15 @@ func reviewMove(ctx context.Context, call *kit.Call, change kit.Change[model], m
 	}
 	call.Report(found...)
 	return nil
+}
+
+func replacedUndrained(pools []string) finding.Finding {
+	return finding.Finding{
+		Kind: finding.Invalid, At: finding.At(poolAttribute),
+		Title: "Replacing this resource would not drain pool " + finding.Names(pools),
+		Detail: "Only an update moves pods, so the pool could be deleted with its pods. Apply without -replace or " +
+			"replace_triggered_by on this resource.",
+	}
 }
 
 func goneAlready(pool string) finding.Finding {
