@@ -142,7 +142,7 @@ func TestBudgetThatNeverAllowsAnEvictionIsRefused(t *testing.T) {
 	if _, err := r.Plan(t.Context(), gated(33, patient)); err == nil {
 		t.Fatal("the plan passed")
 	}
-	r.says(refusal, "budget shop/strict requires 1 of 1 pods")
+	r.says(refusal, "pool db: budget shop/strict requires 1 of 1 pods")
 	wantWrites(t, r.sim, "")
 
 	r.apply(gated(33, patient, "skip_pools", []string{"db"}))

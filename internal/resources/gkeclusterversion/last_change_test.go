@@ -75,7 +75,7 @@ func TestLastChangeListsStepsAndPauses(t *testing.T) {
 	r := newRun(t, 30, "api", "nap-1", "nap-2", "tmp-1")
 	r.do.controlPlane(31, false).Must()
 	r.do.pool("tmp-1", 31).Must()
-	config := configAt(33, "waves", [][]string{{"nap-*"}, {"none-*"}}, "skip_pools", []string{"tmp-*"}, "soak", "1ms",
+	config := configAt(33, "waves", [][]string{{"nap-*"}}, "skip_pools", []string{"tmp-*"}, "soak", "1ms",
 		"pool_versions", map[string]string{"api": "1.32"})
 	r.wantLines(config,
 		"wait: whatever is left of a soak of 1ms since the last upgrade",

@@ -25,6 +25,8 @@ type model struct {
 	check *health.Check
 	// checked says that a health check has passed since a state's last upgrade.
 	checked bool
+	// attempted is the version of an upgrade that has failed since a state's last good apply, or zero.
+	attempted plan.Version
 }
 
 // Decode leaves out whatever is null or not known yet. The kit reports a faulty cluster_id.
@@ -53,9 +55,11 @@ func (clusterVersion) Decode(values kit.Value, private kit.Private) (model, find
 	id, _ := cloudid.ParseGoogle(values.Get("cluster_id").Text(), cloudid.Clusters)
 	seen, _ := snapshotNote.Get(private)
 	settled, _ := settledNote.Get(private)
+	attemptedText, _ := attemptedNote.Get(private)
+	attempted, _ := plan.Parse(attemptedText)
 	return model{
 		Desired: desired, values: values, id: id, record: recordIn(values), snapshot: seen,
-		check: check, checked: check != nil && settled,
+		check: check, checked: check != nil && settled, attempted: attempted,
 	}, append(found, faults...)
 }
 

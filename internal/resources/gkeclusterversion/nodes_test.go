@@ -144,6 +144,48 @@ func TestRevertedVersionRollsNothingBack(t *testing.T) {
 	wantWrites(t, r.sim, "")
 }
 
+func TestRevertAfterAFailedUpgradeWarnsAndAnAutoUpgradeDoesNot(t *testing.T) {
+	t.Parallel()
+	const warning = "Warning: Nothing is rolled back"
+	r := newRun(t, 31, "a")
+	wantNoWarning := func(minor int) {
+		t.Helper()
+		r.plan(configAt(minor))
+		if r.said(warning) {
+			t.Fatalf("the plan of 1.%d says: %s", minor, r.Diagnostics)
+		}
+	}
+	r.sim.Google.FailNext("/a$", google.GKEStockout)
+	r.applyFails(configAt(32))
+	r.plan(configAt(31))
+	r.says(warning, "The control plane stays at 1.32.5")
+	wantNoWarning(32)
+
+	r.apply(configAt(32))
+	r.do.controlPlane(33, false).Must()
+	wantNoWarning(32)
+}
+
+func TestGlobThatMatchesNoPoolWarns(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, 32, "nap-1", "web")
+	config := configAt(33, "skip_pools", []string{"napp-*"}, "waves", [][]string{{"wbe*"}})
+	r.plan(config)
+	r.says("Warning: No pool matches napp-*", "Warning: No pool matches wbe*", "nap-1, web")
+	r.apply(config)
+	r.wantAt(33)
+}
+
+func TestFailedPoolInAWaveCanBeSkipped(t *testing.T) {
+	t.Parallel()
+	r := newRun(t, 32, "canary", "web")
+	waves := [][]string{{"canary"}, {"web"}}
+	r.sim.Google.FailNext("/canary$", google.GKEStockout)
+	r.applyFails(configAt(33, "waves", waves))
+	r.apply(configAt(33, "waves", waves, "skip_pools", []string{"canary"}))
+	wantWrites(t, r.sim, "main:33 canary:33 web:33")
+}
+
 func TestLaterFailuresAreRefusedBeforeTheControlPlaneMoves(t *testing.T) {
 	t.Parallel()
 	r := newRun(t, 33, "old", "web")

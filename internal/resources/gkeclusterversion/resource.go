@@ -138,6 +138,7 @@ func (clusterVersion) Apply(ctx context.Context, call *kit.Call, change kit.Chan
 	idle := change.Planned.Get("control_plane_version").IsSet()
 	if idle && !seen.afresh {
 		// The plan said that nothing changes. Whatever has fallen behind since shows in the next one.
+		attemptedNote.Clear(call.Private)
 		return applyIdle(change, seen)
 	}
 	upgrade, err := cloud.Upgrade(ctx, seen.Reader, plan.NewUpgrade(seen.desired, seen.earlier))
@@ -147,6 +148,11 @@ func (clusterVersion) Apply(ctx context.Context, call *kit.Call, change kit.Chan
 		if upgrade.Attempted() || upgrade.Record.Meets(seen.desired) {
 			settledNote.Set(call.Private, err == nil)
 		}
+	}
+	if err == nil {
+		attemptedNote.Clear(call.Private)
+	} else if upgrade.Attempted() {
+		attemptedNote.Set(call.Private, seen.desired.Version.String())
 	}
 	refusals, refused := errors.AsType[finding.List](err)
 	switch {

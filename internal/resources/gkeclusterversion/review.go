@@ -18,7 +18,7 @@ func (clusterVersion) Review(ctx context.Context, call *kit.Call, change kit.Cha
 	desired, title := change.Desired.Desired, "Upgrade steps for "+change.Label
 	if existing := change.Existing; existing != nil && !desired.Version.IsZero() && !call.Applying() {
 		call.Report(labelled(desired.LeftUnfinished(existing.record), change.Label)...)
-		call.Report(labelled(desired.Lowered(existing.Desired, existing.record), change.Label)...)
+		call.Report(labelled(desired.Lowered(existing.Desired, existing.attempted, existing.record), change.Label)...)
 	}
 	switch {
 	case change.Parent == "":
@@ -48,6 +48,9 @@ func (clusterVersion) Review(ctx context.Context, call *kit.Call, change kit.Cha
 	}
 	route, found := plan.Plan(existing, offer, seen.desired)
 	found = append(found, route.Risks(existing, seen.desired, change.Timeout)...)
+	if len(route) > 0 && !existing.Autopilot {
+		found = append(found, desired.UnmatchedGlobs(existing.Record())...)
+	}
 	if seen.afresh {
 		found = slices.Concat(found, cluster.Unread, desired.LeftUnfinished(existing.Record()))
 	}

@@ -66,8 +66,8 @@ var attributes = map[string]schema.Attribute{
 	"skip_pools": schema.ListAttribute{
 		ElementType: types.StringType,
 		Optional:    true,
-		MarkdownDescription: "Pools that are never touched, by name or by a glob such as `nap-*`. An upgrade that " +
-			"would leave one more than two minors behind is refused.",
+		MarkdownDescription: "Pools that are never touched, by name or by a glob such as `nap-*`, even if `waves` " +
+			"names them. An upgrade that would leave one more than two minors behind is refused.",
 	},
 	"waves": schema.ListAttribute{
 		ElementType: types.ListType{ElemType: types.StringType},

@@ -17,6 +17,9 @@ const snapshotNote kit.Note[snapshot] = "snapshot"
 // is the note's absence that calls for a health check.
 const settledNote kit.Note[bool] = "settled"
 
+// attemptedNote holds the version of an upgrade that began and failed, since state keeps the one before.
+const attemptedNote kit.Note[string] = "attempted"
+
 // snapshot is what a plan needs of the last read beyond the state's attributes. Without it, the
 // templates are read again and the canary is the first pool by name.
 type snapshot struct {

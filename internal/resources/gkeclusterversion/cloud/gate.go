@@ -52,10 +52,17 @@ func (r *Reader) ReviewHealth(ctx context.Context, pools []string) (found findin
 	if err != nil {
 		return nil, err
 	}
-	if never, _ := view.Blockers(pools...); len(never) > 0 {
+	var never []string
+	for _, pool := range pools {
+		budgets, _ := view.Blockers(pool)
+		for _, budget := range budgets {
+			never = append(never, "pool "+pool+": "+budget)
+		}
+	}
+	if len(never) > 0 {
 		found.Addf(finding.Conflict, atHealthCheck, "A disruption budget can never allow an eviction",
 			"GKE would wait an hour on each node, and then evict the pods regardless:\n\n%s\n\n"+
-				"Add a replica or relax the budget, or put the pool that runs those pods in skip_pools.", finding.Lines(never))
+				"Add a replica or relax the budget, or put the pool in skip_pools.", finding.Lines(never))
 	}
 	if problems := r.Check.Problems(view.Cluster); len(problems) > 0 {
 		found.Addf(finding.Notice, atHealthCheck, "The health check would not pass now",

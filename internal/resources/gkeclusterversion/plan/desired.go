@@ -119,6 +119,11 @@ func parseFloor(text string, attribute finding.Path, summary string, found *find
 func (d *Desired) readPins(pins map[string]string, found *finding.List) {
 	for _, typed := range slices.Sorted(maps.Keys(pins)) {
 		name := poolName(typed)
+		if nodepools.IsGlob(name) {
+			found.Addf(finding.Invalid, atPoolVersions, "pool_versions takes no globs",
+				"%.60q is a glob. Name each pool, or leave the pools as they are with skip_pools, which takes globs.", name)
+			continue
+		}
 		pin := parseFloor(pins[typed], atPoolVersions, "Invalid version for pool "+name, found)
 		if other, repeated := d.Pins[name]; repeated && other.text != pin.text {
 			found.Addf(finding.Invalid, atPoolVersions, "Two versions for pool "+name,
@@ -151,12 +156,11 @@ func (d *Desired) readWaves(waves [][]string, found *finding.List) {
 				}
 				continue
 			}
-			if d.skips(name) {
-				found.Addf(finding.Invalid, atWaves, "Pool "+name+" is both skipped and in a wave",
-					"A pool in skip_pools is never touched. Remove %q from skip_pools or from waves.", name)
-			}
 			waveOf[name] = i
-			wave = append(wave, name)
+			// If skip_pools empties every wave, the default canary applies.
+			if nodepools.IsGlob(name) || !d.skips(name) {
+				wave = append(wave, name)
+			}
 		}
 		if len(wave) > 0 {
 			d.Policy.Waves = append(d.Policy.Waves, wave)
@@ -178,6 +182,25 @@ func (d Desired) UnknownPools(existing Record) finding.List {
 		}
 	}
 	check(atPoolVersions, slices.Sorted(maps.Keys(d.Pins)))
+	check(atSkipPools, d.Skip)
+	check(atWaves, slices.Concat(d.Policy.Waves...))
+	return found
+}
+
+// UnmatchedGlobs warns of each glob that stands for no pool. It is no refusal, as GKE adds and removes
+// auto-provisioned pools.
+func (d Desired) UnmatchedGlobs(existing Record) (found finding.List) {
+	pools := slices.Sorted(maps.Keys(existing.Pools))
+	check := func(attribute finding.Path, patterns []string) {
+		for _, pattern := range patterns {
+			matches := func(pool string) bool { return nodepools.Matches(pattern, pool) }
+			if nodepools.IsGlob(pattern) && !slices.ContainsFunc(pools, matches) {
+				found.Addf(finding.Notice, attribute, "No pool matches "+pattern,
+					"%s has the glob %q, but the cluster's pools are: %s. If it is misspelt, correct it before you apply.",
+					attribute, pattern, listOrNone(pools))
+			}
+		}
+	}
 	check(atSkipPools, d.Skip)
 	check(atWaves, slices.Concat(d.Policy.Waves...))
 	return found

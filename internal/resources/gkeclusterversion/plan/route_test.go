@@ -199,7 +199,7 @@ func TestContradictorySettingsAreAllRefused(t *testing.T) {
 	_, found := Settings{
 		Version: new("1.33.2"),
 		PoolVersions: pins{"a": "1.34", "b": "1.33.5", "c": "1.32", "C": "1.31", "d": "1.32", "e": "latest", "f": "1.3",
-			"g": "1.33.2-gke.9", "h": "1.33"},
+			"g": "1.33.2-gke.9", "h": "1.33", "i-*": "1.32"},
 		SkipPools: []string{"D"},
 		Waves:     [][]string{{"a"}, {"A", "d"}},
 	}.Desired()
@@ -210,8 +210,8 @@ func TestContradictorySettingsAreAllRefused(t *testing.T) {
 		invalid at pool_versions: Pool d is both skipped and given a version
 		invalid at pool_versions: Invalid version for pool e
 		invalid at pool_versions: Invalid version for pool f
-		invalid at waves: Pool a is in two waves
-		invalid at waves: Pool d is both skipped and in a wave`)
+		invalid at pool_versions: pool_versions takes no globs
+		invalid at waves: Pool a is in two waves`)
 }
 
 func TestAssess(t *testing.T) {

@@ -24,15 +24,19 @@ func (d Desired) LeftUnfinished(existing Record) (found finding.List) {
 }
 
 // Lowered warns if a floor is below the earlier one, which reads like a rollback and is none.
-func (d Desired) Lowered(earlier Desired, existing Record) (found finding.List) {
+// attempted is the version of an apply that has failed since, or zero. It counts as far as it got.
+func (d Desired) Lowered(earlier Desired, attempted Version, existing Record) (found finding.List) {
 	below := func(floor, was Version) bool { return !floor.Meets(was) && !was.Is(floor) }
 	at, lowered := atVersion, below(d.Version, earlier.Version)
+	if !attempted.IsZero() {
+		earlier.Version = newer(earlier.Version, older(attempted, existing.ControlPlane))
+	}
 	for pool, progress := range existing.Pools {
 		if !lowered && d.pins(pool) && below(d.floor(pool), older(earlier.floor(pool), progress.Reached)) {
 			at, lowered = atPoolVersions, true
 		}
 	}
-	if lowered {
+	if lowered || below(d.Version, earlier.Version) {
 		found.Addf(finding.Notice, at, "Nothing is rolled back",
 			"A version is a floor, so lowering %s downgrades nothing. The control plane stays at %s, and each pool keeps "+
 				"what it runs. To take a pool back, apply this and then use gcloud.", at, existing.ControlPlane)
