@@ -99,3 +99,18 @@ func TestMembersThatStillOweTheirCheckCanBeReplacedAgain(t *testing.T) {
 	}
 	s.must(serves(s.sim, "v2", three...))
 }
+
+func TestARuleThatDoesNotExistWarnsAtPlanAndStopsTheApply(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, three...)
+	good := configAt("v1", three...)
+	misspelt := module(with(good, "health_rule_id", azure.MastersRule+"x"))
+	for range 2 { // A create, and then an update.
+		plan := s.plan(misspelt)
+		if said := s.Diagnostics.String(); !strings.Contains(said, "rule does not exist") {
+			t.Fatalf("the plan says:\n%s", said)
+		}
+		s.shows(s.Apply(t.Context(), plan), "rule does not exist")
+		s.apply(good)
+	}
+}

@@ -81,12 +81,17 @@ func (u update) check(
 	found, err = survey.CheckNeeds(ctx, plan.Needs(u.desired, existing))
 	found = append(plan.Check(u.desired, existing, u.state.shown), found...)
 	id := u.config.gate.Rule
-	if err != nil || id.Key() == "" || u.desired.First || !plan.NeedsHealth(u.desired, existing) {
+	gated := !u.desired.First && plan.NeedsHealth(u.desired, existing)
+	if err != nil || id.Key() == "" || !gated && id.Key() == u.state.gate.Rule.Key() {
 		return found, err
 	}
 	rule, err := health.ReadRule(ctx, call.Azure, id)
 	if err != nil {
 		return found, err
+	}
+	if rule.Exists && !gated {
+		// Its probe and its bindings may come later.
+		return found, nil
 	}
 	found = append(found, gate.CheckRule(rule, id.Label())...)
 	for _, m := range u.desired.Members {

@@ -236,3 +236,16 @@ func TestAWriteThatIsAlwaysUndoneEndsTheApply(t *testing.T) {
 	tagged["tags"] = core.Doc{"env": "prod"}
 	s.fails(module(with(configAt("v1", three...), "body", tagged)), "write the tags of a", "something undoes it")
 }
+
+func TestMisspeltKeysDoNotReadAsOrdinaryChanges(t *testing.T) {
+	t.Parallel()
+	s := running(t)
+	misspelt := body("v1", small)
+	misspelt["tag"] = config{"role": "master"}
+	s.refuses(module(with(configAt("v1", three...), "body", misspelt)), "body has the unknown key tag")
+
+	dropped := configAt("v1", three...)
+	dropped["members"].(config)["a"] = member("a")
+	lines := s.plan(module(dropped)).PlannedFor("it").Strings("last_change")
+	s.equal(lines[:1], "wipe: a is replaced: custom_data is removed")
+}

@@ -24,6 +24,18 @@ var reserved = []struct{ path, advice string }{
 	{pathOSDisk + ".vhd", "Members need a managed OS disk."},
 }
 
+// settable are the top-level keys of a VM that are neither read-only nor reserved.
+var settable = []string{"extendedLocation", "identity", "placement", "plan", "properties", "tags"}
+
+func isKnownKey(key string) bool {
+	for _, r := range reserved {
+		if strings.EqualFold(r.path, key) && !strings.Contains(key, ".") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(settable, func(name string) bool { return strings.EqualFold(name, key) })
+}
+
 // CheckBody finds the faults of body. Unknown values are nil, so only a complete one can lack something.
 func CheckBody(body Body, complete bool) finding.List {
 	found := checkAnyBody("body", body)
@@ -67,6 +79,12 @@ func checkAnyBody(attribute string, body Body) (found finding.List) {
 	for _, r := range reserved {
 		if body.get(r.path) != nil {
 			found.Addf(finding.Invalid, at, attribute+" sets "+r.path, "%s", r.advice)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(body)) {
+		if !isKnownKey(key) {
+			found.Addf(finding.Invalid, at, attribute+" has the unknown key "+key,
+				"The top-level keys that it can set on a VM are: %s.", strings.Join(settable, ", "))
 		}
 	}
 	for _, key := range speltTwice(body) {

@@ -104,6 +104,11 @@ func (d Desired) workOf(m Member, e Existing) Work {
 
 func (d Desired) replaceReasons(m Member, vm Machine) []string {
 	reasons := slices.Concat(rebuildReasons(vm.Build(), d.build(m)), d.placeReasons(m, vm))
+	for name, data := range map[string]string{"custom_data": m.CustomData, "user_data": m.UserData} {
+		if i := slices.Index(reasons, "new "+name); i >= 0 && data == "" {
+			reasons[i] = name + " is removed"
+		}
+	}
 	if vm.createFailed() {
 		reasons = append(reasons, "its create failed")
 	}
