@@ -290,11 +290,14 @@ func TestANamespaceThatIsBeingDeletedIsWaitedFor(t *testing.T) {
 
 func TestReplacementThatWouldSkipTheDrainIsRefused(t *testing.T) {
 	s := newScene(t, webServers)
-	for _, pool := range []any{id("new"), protocol.Later{Value: id("new")}} {
-		_, err := s.PlanReplace(t.Context(), protocol.Config{"node_pool_id": pool})
-		if err == nil || !strings.Contains(err.Error(), "would not drain pool old") {
-			t.Fatalf("the plan ended with %v", err)
-		}
+	_, err := s.PlanReplace(t.Context(), on("new"))
+	if err == nil || !strings.Contains(err.Error(), "would not drain pool old") {
+		t.Fatalf("the plan ended with %v", err)
+	}
+	_, err = s.PlanReplace(t.Context(), protocol.Config{"node_pool_id": protocol.Later{Value: id("new")}})
+	s.must(err)
+	if said := s.Diagnostics.String(); !strings.Contains(said, "nothing is drained") {
+		t.Fatalf("the plan of an unknown pool says: %s", said)
 	}
 	s.wantOldPoolUntouched()
 	s.converge(on("new"))
