@@ -295,9 +295,8 @@ func TestReplacementThatWouldSkipTheDrainIsRefused(t *testing.T) {
 		t.Fatalf("the plan ended with %v", err)
 	}
 	_, err = s.PlanReplace(t.Context(), protocol.Config{"node_pool_id": protocol.Later{Value: id("new")}})
-	s.must(err)
-	if said := s.Diagnostics.String(); !strings.Contains(said, "nothing is drained") {
-		t.Fatalf("the plan of an unknown pool says: %s", said)
+	if err == nil || !strings.Contains(err.Error(), "without -replace") {
+		t.Fatalf("the plan of an unknown pool ended with %v", err)
 	}
 	s.wantOldPoolUntouched()
 	s.converge(on("new"))

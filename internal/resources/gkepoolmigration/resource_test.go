@@ -129,6 +129,7 @@ func TestPromises(t *testing.T) {
 		Writes: 11,
 		Kept:   runsOn("old"), Changed: moved,
 		Unknown:       `node_pool_id = "` + id("new") + `${local.later}"`,
+		MovesInUpdate: true,
 		UnknownParent: `node_pool_id = "` + id("old") + `${local.later}"`,
 		Respelled:     body("https://container.googleapis.com/v1/" + strings.Replace(id("old"), "locations", "zones", 1)),
 		Invalid: body(clusterID) + `

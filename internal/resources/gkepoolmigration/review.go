@@ -40,7 +40,7 @@ func (migration) Describe(_ *kit.Call, change kit.Change[model]) (lines summary.
 const drainNote kit.Note[[]string] = "planned_drain"
 
 func (migration) Review(ctx context.Context, call *kit.Call, change kit.Change[model]) error {
-	if pools, _ := drainNote.Get(call.Private); change.Prior == nil && change.Parent != "" && len(pools) > 0 {
+	if pools, _ := drainNote.Get(call.Private); change.Prior == nil && len(pools) > 0 {
 		call.Report(replacedUndrained(pools))
 		return nil
 	}
@@ -89,8 +89,7 @@ func reviewMove(ctx context.Context, call *kit.Call, change kit.Change[model], m
 	if _, known := change.Lines(); !known {
 		found.Addf(finding.Notice, finding.At(poolAttribute), "Pool "+pools+" may be drained",
 			"If node_pool_id turns out to name another pool, the pods move there. That works only if the pool has "+
-				"create_before_destroy and gets a new name: its plan must say \"+/-\", not \"-/+\". "+
-				"This resource must be updated in place: if the plan replaces it too, nothing is drained.")
+				"create_before_destroy and gets a new name: its plan must say \"+/-\", not \"-/+\".")
 	}
 	if delays := m.Delays(); len(delays) > 0 {
 		found.Addf(finding.Notice, nil, "The drain of pool "+pools+" would have to wait", "%s", finding.Lines(delays))

@@ -107,6 +107,12 @@ func (s Subject) unknownParent(t *testing.T) {
 		tf.PlanEmpty()
 		return
 	}
+	if s.MovesInUpdate {
+		tf.PlanFails(s.replaceFlag()).Shows("without -replace")
+		tf.ApplySaved()
+		s.untouched(tf)
+		return
+	}
 	body := s.UnknownParent
 	if s.actsOnDestroy() {
 		// Destroyed first, it cannot tell whether to act. It stops, and names the way out.

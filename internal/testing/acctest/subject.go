@@ -58,6 +58,8 @@ type Subject struct {
 	Keys []string
 	// Irreversible says that a rename which only may give them up is refused too.
 	Irreversible bool
+	// MovesInUpdate says that only an update can go to another parent, so -replace must know the parent.
+	MovesInUpdate bool
 	// UnknownParent means Before, with the parent's id hanging on local.later. It is required.
 	UnknownParent string
 	// Recreate deletes the parent and makes it again under its id, without what Before made.
